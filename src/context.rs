@@ -15,6 +15,8 @@ pub struct Context {
     /// `None` leaves the limit to the machine's memory.
     pub max_states: Option<usize>,
     pub effort: Effort,
+    /// For a simulation that names none.
+    pub seed: u64,
 }
 
 /// The relative width at which an enclosure is narrow enough.
@@ -27,7 +29,7 @@ const DEFAULT_MAX_STATES: usize = 20_000_000;
 
 impl Default for Context {
     fn default() -> Self {
-        Context { max_states: None, effort: Effort::Usual }
+        Context { max_states: None, effort: Effort::Usual, seed: 0 }
     }
 }
 

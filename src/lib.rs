@@ -20,4 +20,5 @@ mod prove;
 mod quantity;
 mod query;
 mod report;
+mod simulate;
 mod syntax;

@@ -8,7 +8,7 @@ const LAYERS: &[(&[&str], bool)] = &[
     (&["cache", "context", "diag", "interval", "quantity", "linalg"], true),
     (&["syntax", "expr"], false),
     (&["model", "jit"], true),
-    (&["check", "import", "prove", "chain"], false),
+    (&["check", "import", "prove", "chain", "simulate"], false),
     (&["bounds"], false),
     (&["query"], false),
     (&["interp"], false),

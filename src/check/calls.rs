@@ -1,6 +1,6 @@
 //! Calls of built-ins, of functions, and of models with params replaced.
 
-use super::builtins::{Action, BUILTINS, Builtin, Fold, Shape, builtin, is_planned, not_available};
+use super::builtins::{self, Action, Builtin, Data, Fold, Shape, builtin, is_planned, not_available};
 use super::types::{Interface, Type};
 use super::{Checker, Scope, wrong_type};
 use crate::diag::{Diagnostic, Fallible, Span, listed};
@@ -59,7 +59,7 @@ impl Checker {
                 return self.unknown(
                     name,
                     callee.span,
-                    &BUILTINS.iter().map(|builtin| builtin.name).collect::<Vec<_>>(),
+                    &builtins::all().map(|builtin| builtin.name).collect::<Vec<_>>(),
                 );
             }
             (_, found) => found.unwrap_or(Type::Unknown),
@@ -116,7 +116,7 @@ impl Checker {
             Ok(call) => call,
             Err(error) => return self.fail(error),
         };
-        self.loads |= builtin.action == Action::Load;
+        self.loads |= builtin.action == Action::Data(Data::Load);
         let has_model = self.scopes.iter().any(|scope| !matches!(scope, Scope::Variables(_)));
         if matches!(builtin.action, Action::Within(_)) && !has_model {
             return self.fail(outside_a_query(builtin, span));
@@ -142,7 +142,7 @@ impl Checker {
         let found: Vec<Type> = given().filter(|(shape, _)| *shape != Shape::Model).chain(rest).map(argument).collect();
         self.scopes.truncate(depth);
         match (builtin.action, &found[..]) {
-            (Action::Truncate, _) => models[0].clone(),
+            (Action::Derive(_), _) => models[0].clone(),
             (Action::Fold(Fold::Min | Fold::Max), [Type::Number | Type::Truth]) => {
                 self.fail(Diagnostic::new(span, format!("`{}` takes a list, or at least two numbers", builtin.name)))
             }

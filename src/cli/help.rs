@@ -1,17 +1,17 @@
 //! `uq help`, from the table of built-ins.
 
-use crate::check::builtins::{BUILTINS, EXAMPLE_MODELS, builtin};
+use crate::check::builtins::{self, EXAMPLE_MODELS, builtin};
 use crate::diag::{Diagnostic, Fallible, Span};
 
 pub fn page(name: Option<&str>) -> Fallible<String> {
     let Some(name) = name else {
-        let lines = BUILTINS.iter().map(|builtin| format!("{:<20} {}", builtin.name, builtin.help));
+        let lines = builtins::all().map(|builtin| format!("{:<20} {}", builtin.name, builtin.help));
         return Ok(lines.collect::<Vec<_>>().join("\n"));
     };
     let found = builtin(name).ok_or_else(|| {
         Diagnostic::new(Span::default(), format!("there is no built-in named `{name}`"))
             .with_help("`uq help` lists them")
-            .suggesting(name, BUILTINS.iter().map(|builtin| builtin.name))
+            .suggesting(name, builtins::all().map(|builtin| builtin.name))
     })?;
     let prelude: String = EXAMPLE_MODELS
         .iter()

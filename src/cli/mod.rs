@@ -46,6 +46,9 @@ struct Run {
     /// Write one JSON object instead of text
     #[arg(long)]
     json: bool,
+    /// The seed of a simulation that names none
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
     /// The number of threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -117,7 +120,8 @@ fn execute(
         written = std::mem::replace(&mut written, Ok(())).and(result);
     };
     let folder = run.file.parent().unwrap_or(Path::new("")).to_owned();
-    let options = Options { settings: run.settings.clone(), max_states: run.max_states, claims_only, folder };
+    let options =
+        Options { settings: run.settings.clone(), max_states: run.max_states, seed: run.seed, claims_only, folder };
     let errors = evaluate(&run.file, input, &sources, &options, &mut report).err().unwrap_or_default();
     written?;
     if run.json {

@@ -2,6 +2,8 @@
 
 pub mod prism;
 
+pub use prism::File;
+
 use crate::diag::{Diagnostic, Span};
 use crate::expr::{Expr, Name};
 use crate::model::{Datum, Model};

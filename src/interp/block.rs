@@ -51,7 +51,7 @@ impl Evaluation<'_> {
             if let Entry::Member(name, binding) = entry { Some((name.clone(), Some(binding.clone()))) } else { None }
         };
         let names = inner.entries().filter_map(member).collect();
-        let is_real = |variable: &Variable| variable.domain == Domain::Real;
+        let is_real = |variable: &Variable| variable.is_real();
         let dynamics = match kind {
             _ if *kind == ModelKind::Diffusion || draft.variables.iter().any(is_real) || draft.motion.has_steps() => {
                 if !draft.variables.iter().all(is_real) || !draft.jumps.is_empty() {
@@ -64,8 +64,7 @@ impl Evaluation<'_> {
             _ => Dynamics::Generator,
         };
         let (name, span) = (definition.name.name.clone(), definition.name.span);
-        let model =
-            Model { name, span, space, variables: draft.variables, dynamics, jumps: draft.jumps, constraint: None };
+        let model = Model::new(name, span, space, draft.variables, dynamics, draft.jumps);
         Ok(Built { instance: Instance::new(model), taint: self.taint, names, labels: Vec::new(), rewards: Vec::new() })
     }
 
@@ -158,7 +157,7 @@ impl Evaluation<'_> {
             ast::Domain::Nat => return Ok((Domain::Range(Some(0), None), Meaning::INTEGER)),
             ast::Domain::Int => return Ok((Domain::Range(None, None), Meaning::INTEGER)),
             ast::Domain::Bool => return Ok((Domain::between(0, 1), Meaning::Truth)),
-            ast::Domain::Real => return Ok((Domain::Real, Meaning::INTEGER)),
+            ast::Domain::Real => return Ok((Domain::Real(crate::quantity::Real::ZERO), Meaning::INTEGER)),
             ast::Domain::Labels(labels) => {
                 return Ok(of_labels(labels.iter().map(|label| label.name.clone()).collect()));
             }

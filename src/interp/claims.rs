@@ -69,7 +69,7 @@ impl Evaluation<'_> {
             Err(error) if error.cause() == Cause::Undecided => Ok(Verdict::Undecided(error.message().to_owned())),
             other => other,
         })?;
-        let is_estimate = taint.status >= Status::Numerical;
+        let is_estimate = taint.status >= Status::Statistical;
         self.taint.join(if is_estimate { super::env::Taint { status: Status::Certified, ..taint } } else { taint });
         Ok(if is_estimate {
             Verdict::Undecided(format!("it rests on a {} figure, which proves nothing", taint.status.name()))

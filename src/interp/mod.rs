@@ -4,15 +4,19 @@ mod block;
 mod claims;
 mod constants;
 mod continuous;
+mod data;
+mod derived;
 mod env;
 mod eval;
 mod files;
+mod inequalities;
 mod jumps;
 mod lists;
 mod models;
 mod operators;
 mod outcome;
 mod queries;
+mod simulation;
 mod value;
 
 use std::path::{Path, PathBuf};
@@ -39,6 +43,8 @@ pub struct Options {
     pub settings: Vec<(String, String)>,
     /// `None` leaves the limit to the machine's memory.
     pub max_states: Option<usize>,
+    /// For a simulation that names no seed.
+    pub seed: u64,
     /// Skips what no claim needs.
     pub claims_only: bool,
     /// Where relative paths start.
@@ -184,7 +190,7 @@ impl<'a> Script<'a> {
 
 impl Evaluation<'_> {
     fn context(&self, env: &Env) -> Context {
-        Context { max_states: self.script.options.max_states, effort: env.world.effort }
+        Context { max_states: self.script.options.max_states, effort: env.world.effort, seed: self.script.options.seed }
     }
 
     fn statement(&mut self, statement: &Statement) -> Fallible<(Option<Global>, Option<Event>)> {

@@ -6,16 +6,17 @@ use std::sync::{Arc, Mutex};
 use indexmap::IndexMap;
 
 use super::Evaluation;
+use super::derived::Derived;
 use super::env::{Binding, Entry, Env, Overrides, Taint, World};
 use super::value::Value;
 use crate::cache::{Cache, lock};
-use crate::check::builtins::{Call, Shape};
+use crate::check::builtins::Shape;
 use crate::check::{no_such_param, wrong_type};
 use crate::context::Effort;
 use crate::diag::{Diagnostic, Fallible, Span};
 use crate::expr::{Expr, Name};
-use crate::import::prism;
-use crate::model::Model;
+use crate::import::File;
+use crate::model::{Model, Variable};
 use crate::query::Instance;
 use crate::syntax::ast::{self, Argument, Body, Definition, ItemKind};
 
@@ -27,7 +28,7 @@ pub struct ModelValue {
     recipe: Recipe,
     /// New values for its own params, each with the place where it was given.
     own: Replaced,
-    overrides: Overrides,
+    pub overrides: Overrides,
     built: Cache<Built>,
 }
 
@@ -37,8 +38,10 @@ pub type Replaced = IndexMap<Name, (Binding, Span)>;
 pub enum Recipe {
     /// A block, and its place among the script's definitions.
     Block(Arc<Definition>, usize),
-    File(Arc<prism::File>),
-    Truncate(Arc<ModelValue>, ast::Expr, Env),
+    File(Arc<File>),
+    /// From values, so that it has no params of its own.
+    Made(Arc<Model>),
+    Derived(Arc<ModelValue>, Arc<Derived>),
 }
 
 /// A model, and the names that it lends to a query.
@@ -52,6 +55,22 @@ pub struct Built {
 }
 
 impl Built {
+    /// A model that lends only the names of its states, none of which is an array.
+    fn of_states(model: Arc<Model>) -> Built {
+        let state = |(index, variable): (usize, &Variable)| {
+            let value = Value::of_code(&variable.meaning, model.variable(index));
+            (variable.name.clone(), Some(Binding { value, taint: Taint::default() }))
+        };
+        let names = model.variables.iter().enumerate().map(state).collect();
+        Built {
+            instance: Instance::new(model),
+            taint: Taint::default(),
+            names,
+            labels: Vec::new(),
+            rewards: Vec::new(),
+        }
+    }
+
     pub fn member(&self, name: &Name, span: Span) -> Fallible<Option<&Binding>> {
         let clash = || {
             Diagnostic::new(span, format!("`{name}` is both a label and a reward of the model"))
@@ -72,15 +91,16 @@ impl ModelValue {
                 defined.filter(|inner| matches!(inner.body, Body::Param(_))).map(|inner| &inner.name.name).collect()
             }
             Recipe::File(file) => file.constants().collect(),
-            Recipe::Truncate(parent, ..) => parent.own_params(),
+            Recipe::Made(_) => Vec::new(),
+            Recipe::Derived(parent, _) => parent.own_params(),
         }
     }
 
     fn block_place(&self) -> Option<usize> {
         match &self.recipe {
             Recipe::Block(_, place) => Some(*place),
-            Recipe::File(_) => None,
-            Recipe::Truncate(parent, ..) => parent.block_place(),
+            Recipe::File(_) | Recipe::Made(_) => None,
+            Recipe::Derived(parent, _) => parent.block_place(),
         }
     }
 
@@ -88,6 +108,7 @@ impl ModelValue {
         let is_same_recipe = match (&self.recipe, &other.recipe) {
             (Recipe::Block(_, a), Recipe::Block(_, b)) => a == b,
             (Recipe::File(a), Recipe::File(b)) => Arc::ptr_eq(a, b),
+            (Recipe::Made(a), Recipe::Made(b)) => Arc::ptr_eq(a, b),
             _ => false,
         };
         is_same_recipe
@@ -127,9 +148,7 @@ impl Recent {
 
     fn replaced(&self, model: &ModelValue, own: &Replaced, overrides: &Overrides) -> Arc<ModelValue> {
         let recipe = match &model.recipe {
-            Recipe::Truncate(parent, condition, env) => {
-                Recipe::Truncate(self.replaced(parent, own, overrides), condition.clone(), env.clone())
-            }
+            Recipe::Derived(parent, how) => Recipe::Derived(self.replaced(parent, own, overrides), Arc::clone(how)),
             other => other.clone(),
         };
         let own = model.own.clone().into_iter().chain(own.clone()).collect();
@@ -151,19 +170,6 @@ impl Evaluation<'_> {
             Value::Model(model) => Ok(model),
             other => Err(wrong_type(expr.span, Shape::Model, other.describe())),
         }
-    }
-
-    pub fn truncate(&mut self, call: &Call, env: &Env) -> Fallible<Arc<ModelValue>> {
-        let parent = self.model(call.at(0), env)?;
-        let world = env.world.with(&parent.overrides);
-        let overrides = world.overrides.clone();
-        let model = self.script.models.find(
-            Recipe::Truncate(parent, call.at(1).clone(), env.in_world(world)),
-            Replaced::new(),
-            overrides,
-        );
-        self.build(&model)?;
-        Ok(model)
     }
 
     /// `M(a = 3)`. If `a` is a param of the script, whatever made the model is evaluated again with it.
@@ -210,7 +216,8 @@ impl Evaluation<'_> {
                     &Env::new(World::new(model.overrides.clone(), Effort::Usual), *place),
                 ),
                 Recipe::File(file) => this.import(file, &model.own),
-                Recipe::Truncate(parent, condition, env) => this.truncated(parent, condition, env),
+                Recipe::Made(model) => Ok(Built::of_states(Arc::clone(model))),
+                Recipe::Derived(parent, how) => this.derived(parent, how),
             })?;
             Ok(Built { taint: Taint { is_refinable: false, ..taint }, ..built })
         })?;
@@ -223,35 +230,6 @@ impl Evaluation<'_> {
         let built = self.build(model)?;
         let world = if model.overrides.is_empty() { Arc::clone(&env.world) } else { env.world.with(&model.overrides) };
         Ok((Arc::clone(&built), env.in_world(world).with(Entry::Query(built))))
-    }
-
-    fn truncated(&mut self, parent: &Arc<ModelValue>, written: &ast::Expr, env: &Env) -> Fallible<Built> {
-        let (built, inner) = self.enter(parent, env)?;
-        let (model, condition) = (&built.instance.model, self.test(written, &inner)?);
-        own_formula(&condition, model, written.span)?;
-        if model.is_continuous() {
-            return Err(Diagnostic::new(written.span, "only a model with jumps can be truncated"));
-        }
-        let start: Vec<i64> = model.variables.iter().map(|variable| variable.initial).collect();
-        if condition
-            .substituted(&start.iter().map(|&code| Expr::constant(code)).collect::<Vec<_>>())
-            .fixed_value()?
-            .is_zero()
-        {
-            return Err(Diagnostic::new(
-                written.span,
-                format!("this is already false in the initial state, {}", model.describe(&start)),
-            ));
-        }
-        let constraint = Some(model.constraint.clone().map_or(condition.clone(), |earlier| earlier.and(condition)));
-        let instance = Instance::new(Model { constraint, ..Model::clone(model) });
-        Ok(Built {
-            instance,
-            taint: built.taint,
-            names: built.names.clone(),
-            labels: built.labels.clone(),
-            rewards: built.rewards.clone(),
-        })
     }
 }
 

@@ -103,7 +103,7 @@ impl Evaluation<'_> {
         Ok(Formula { expr, span: written.span })
     }
 
-    fn duration(&mut self, written: &ast::Expr, may_be_zero: bool, model: &Model, env: &Env) -> Fallible<Real> {
+    pub fn duration(&mut self, written: &ast::Expr, may_be_zero: bool, model: &Model, env: &Env) -> Fallible<Real> {
         let length = self.real(written, env)?;
         let error = |problem: &str| Err(Diagnostic::new(written.span, format!("{problem}, but this is {length}")));
         if !(length.is_positive() || (may_be_zero && length.is_zero())) {

@@ -43,7 +43,7 @@ impl Layout {
         let place = |variable: &Variable| {
             let (lo, hi, stride) = match &variable.domain {
                 Domain::Range(lo, hi) => (lo.unwrap_or(-reach), hi.unwrap_or(reach), 1),
-                Domain::Real => unreachable!("real states are never listed"),
+                Domain::Real(_) => unreachable!("real states are never listed"),
                 Domain::Set(codes) => {
                     let stride = codes.windows(2).map(|pair| (pair[1] - pair[0]) as u64).reduce(Gcd::gcd);
                     (codes[0], codes[codes.len() - 1], stride.unwrap_or(1) as i64)

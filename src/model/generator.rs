@@ -98,6 +98,18 @@ impl Diffusion {
 }
 
 impl Model {
+    /// E, if the invariant law is known to have a density proportional to e^-E wherever that can be normalised.
+    pub fn energy(&self) -> Option<Expr> {
+        match &self.dynamics {
+            Dynamics::Diffusion(diffusion) => {
+                let coldness = Expr::constant(2) / Expr::constant(diffusion.even_noise()?).square();
+                Some(diffusion.gradient_potential()?.clone() * coldness)
+            }
+            Dynamics::Metropolis(sampler) => Some(sampler.energy.clone()),
+            _ => None,
+        }
+    }
+
     /// Every combination of branches. `None` if there are too many, or a uniform choice among them sets their weights.
     pub fn moves(&self) -> Option<Vec<Move>> {
         let mut all = Vec::new();
@@ -135,6 +147,8 @@ impl Model {
             Dynamics::Kernel(laws) => normal_expectation(g, laws)
                 .map(|next| next - g.clone())
                 .ok_or("for a normal step it must be a polynomial"),
+            Dynamics::Euler(_) | Dynamics::Metropolis(_) => Err("a sampler's step has no closed form"),
+            _ if self.wait.is_some() => Err("a semi-Markov process has no generator"),
             _ => {
                 let moves = self.moves().ok_or("this model's jumps cannot be listed one by one")?;
                 let changing =

@@ -2,9 +2,11 @@
 
 mod generator;
 mod variable;
+mod wait;
 
 pub use generator::Move;
 pub use variable::{Datum, Domain, Meaning, Variable};
+pub use wait::Wait;
 
 use crate::diag::Span;
 use crate::expr::{Expr, JumpSet, Name, SpaceId};
@@ -30,6 +32,37 @@ pub enum Dynamics {
     Diffusion(Diffusion),
     /// The mean and the standard deviation of each variable's next value, which are normal and independent.
     Kernel(Vec<[Expr; 2]>),
+    Euler(Scheme),
+    Metropolis(Sampler),
+}
+
+/// Euler–Maruyama: over each step of length `dt`, the drift and the noise keep the values that they had at its start.
+#[derive(Clone, Debug)]
+pub struct Scheme {
+    /// The parent's noise, and its drift unless the scheme has one of its own.
+    pub frozen: Diffusion,
+    pub dt: Real,
+    /// Whether an average is over the whole path, rather than the mesh points.
+    pub is_interpolated: bool,
+}
+
+/// A Metropolis chain for the law with a density proportional to e^-`energy`.
+#[derive(Clone, Debug)]
+pub struct Sampler {
+    pub energy: Expr,
+    /// The standard deviation of a proposal, in each variable.
+    pub step: Real,
+    /// Whether a proposal is centred at x - (step² / 2) ∇`energy`, rather than at x.
+    pub is_langevin: bool,
+}
+
+/// The record that a model was fitted to.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    /// In steps, or in the model's unit of time.
+    pub length: Real,
+    /// The transition that was seen least often, as a message would name it, and how often.
+    pub rarest: Option<(String, usize)>,
 }
 
 /// dX = (`drift` - ∇`potential`) dt + σ dW.
@@ -51,6 +84,9 @@ pub struct Model {
     pub jumps: Vec<Jump>,
     /// A condition on the state. A jump that would make it false does not happen.
     pub constraint: Option<Expr>,
+    /// For a semi-Markov process: it holds in x for this, over the total rate of all jumps in x, those that stay included.
+    pub wait: Option<Wait>,
+    pub sample: Option<Sample>,
 }
 
 /// A product of factors: it fires by taking one branch of one enabled command from each, at the product of their rates.
@@ -84,16 +120,32 @@ pub struct Update {
 }
 
 impl Model {
+    pub fn new(
+        name: Name,
+        span: Span,
+        space: SpaceId,
+        variables: Vec<Variable>,
+        dynamics: Dynamics,
+        jumps: Vec<Jump>,
+    ) -> Model {
+        Model { name, span, space, variables, dynamics, jumps, constraint: None, wait: None, sample: None }
+    }
+
     pub fn clock(&self) -> Clock {
         match self.dynamics {
-            Dynamics::Generator | Dynamics::Diffusion(_) => Clock::Continuous,
-            Dynamics::Chain { .. } | Dynamics::UniformChoice | Dynamics::Kernel(_) => Clock::Discrete,
+            Dynamics::Generator | Dynamics::Diffusion(_) | Dynamics::Euler(_) => Clock::Continuous,
+            Dynamics::Chain { .. } | Dynamics::UniformChoice | Dynamics::Kernel(_) | Dynamics::Metropolis(_) => {
+                Clock::Discrete
+            }
         }
     }
 
     /// Whether its variables are real numbers.
     pub fn is_continuous(&self) -> bool {
-        matches!(self.dynamics, Dynamics::Diffusion(_) | Dynamics::Kernel(_))
+        matches!(
+            self.dynamics,
+            Dynamics::Diffusion(_) | Dynamics::Kernel(_) | Dynamics::Euler(_) | Dynamics::Metropolis(_)
+        )
     }
 
     pub fn variable(&self, index: usize) -> Expr {
@@ -108,7 +160,14 @@ impl Model {
         };
         let variables: Vec<_> = self.variables.chunk_by(|a, b| a.name == b.name).map(declared).collect();
         let (name, variables) = (&self.name, variables.join(", "));
-        match self.dynamics {
+        match &self.dynamics {
+            Dynamics::Euler(scheme) => format!("Euler scheme for {name} ({variables}) with dt = {}", scheme.dt),
+            Dynamics::Metropolis(sampler) => {
+                format!("Metropolis chain for {name} ({variables}) with step = {}", sampler.step)
+            }
+            _ if self.wait.is_some() => {
+                format!("semi-Markov process {name} ({variables}) with {} jumps", self.jumps.len())
+            }
             Dynamics::Diffusion(_) => format!("diffusion {name} ({variables})"),
             Dynamics::Kernel(_) => format!("chain {name} ({variables})"),
             Dynamics::Generator => format!("generator {name} ({variables}) with {} jumps", self.jumps.len()),

@@ -15,7 +15,7 @@ pub struct Variable {
     pub index: Option<usize>,
     pub domain: Domain,
     pub meaning: Meaning,
-    /// Its code at the start. No question about a `real` variable depends on that.
+    /// Its code at the start, unless it is `real`.
     pub initial: i64,
 }
 
@@ -26,8 +26,8 @@ pub enum Domain {
     Range(Option<i64>, Option<i64>),
     /// In increasing order.
     Set(Arc<[i64]>),
-    /// Every real number, which is its own code.
-    Real,
+    /// Every real number, which is its own code; and the one to start from.
+    Real(Real),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,7 +76,7 @@ impl Domain {
         match self {
             Domain::Range(lo, hi) => (lo.unwrap_or(-Domain::LIMIT)..=hi.unwrap_or(Domain::LIMIT)).contains(&code),
             Domain::Set(codes) => codes.binary_search(&code).is_ok(),
-            Domain::Real => true,
+            Domain::Real(_) => true,
         }
     }
 }
@@ -135,9 +135,21 @@ impl Meaning {
 }
 
 impl Variable {
+    /// Its code at the start.
+    pub fn start(&self) -> Real {
+        if let Domain::Real(start) = &self.domain { start.clone() } else { self.initial.into() }
+    }
+
+    pub fn is_real(&self) -> bool {
+        matches!(self.domain, Domain::Real(_))
+    }
+
     /// Fails unless `initial` is in the domain.
     pub fn starting_at(mut self, initial: &Datum, span: Span) -> Fallible<Variable> {
-        if self.domain == Domain::Real && matches!(initial, Datum::Number(x) if x.interval().is_finite()) {
+        if let (Domain::Real(start), Datum::Number(x)) = (&mut self.domain, initial)
+            && x.interval().is_finite()
+        {
+            *start = x.clone();
             return Ok(self);
         }
         match self.meaning.code(initial).filter(|&code| self.domain.contains(code)) {
@@ -155,7 +167,7 @@ impl Variable {
     pub fn range(&self) -> String {
         let set = |items: Vec<String>| format!("{{{}}}", items.join(", "));
         match (&self.meaning, &self.domain) {
-            (_, Domain::Real) => "real".to_owned(),
+            (_, Domain::Real(_)) => "real".to_owned(),
             (Meaning::Truth, _) => "bool".to_owned(),
             (Meaning::Label(labels), _) => set(labels.iter().map(Name::to_string).collect()),
             (meaning, Domain::Set(codes)) => {

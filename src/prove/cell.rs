@@ -76,7 +76,7 @@ impl Cell {
     /// The domains of a model's variables, with any gaps in them filled.
     pub fn of(model: &Model) -> Cell {
         let side = |domain: &Domain| match domain {
-            Domain::Real => Side::REALS,
+            Domain::Real(_) => Side::REALS,
             Domain::Range(lo, hi) => Side { lo: lo.map(Into::into), hi: hi.map(Into::into), is_whole: true },
             Domain::Set(codes) => {
                 Side { lo: Some(codes[0].into()), hi: Some(codes[codes.len() - 1].into()), is_whole: true }

@@ -10,6 +10,9 @@ pub use real::{Real, bits};
 
 use crate::interval::{Interval, Rational};
 
+/// A normal variate is within this many standard deviations of its mean, 95 times in 100.
+pub const NORMAL_95: f64 = 1.959963984540054;
+
 /// The grounds for believing that an enclosure holds the true value, strongest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Status {
@@ -18,6 +21,8 @@ pub enum Status {
     Certified,
     /// Provided that some assumptions hold: those whose bits are set, in the order in which they were made.
     Assumed(u64),
+    /// With 95% confidence.
+    Statistical,
     /// An error estimate that is not a proof.
     Numerical,
 }
@@ -40,6 +45,7 @@ impl Status {
         match self {
             Status::Certified => "certified",
             Status::Assumed(_) => "assumed",
+            Status::Statistical => "statistical",
             Status::Numerical => "numerical",
         }
     }
@@ -60,6 +66,12 @@ impl Quantity {
 
     pub(crate) fn numerical(enclosure: Interval) -> Quantity {
         Quantity { real: enclosure.into(), status: Status::Numerical }
+    }
+
+    /// An estimate with its interval of 95% confidence.
+    pub(crate) fn statistical(value: f64, stderr: f64) -> Quantity {
+        let enclosure = Interval::point(value) + Interval::new(-stderr, stderr) * NORMAL_95;
+        Quantity { real: Real::from(enclosure).estimated(value), status: Status::Statistical }
     }
 
     /// A number that is given or counted, rather than computed.
@@ -110,6 +122,11 @@ impl Quantity {
         self.interval().hi()
     }
 
+    /// Of a statistical number. It is read off the enclosure, so that it follows arithmetic.
+    pub fn stderr(&self) -> Option<f64> {
+        (self.status == Status::Statistical).then(|| self.interval().width() / (2.0 * NORMAL_95))
+    }
+
     pub(crate) fn weakened(self, status: Status) -> Quantity {
         Quantity { status: self.status.and(status), ..self }
     }
@@ -126,6 +143,11 @@ impl Quantity {
 
     pub(crate) fn upper_end(&self) -> Quantity {
         Quantity { real: Interval::point(self.hi()).into(), status: self.status }
+    }
+
+    /// Of a number that is known not to be negative, although its enclosure may reach below 0.
+    pub(crate) fn not_negative(&self) -> Quantity {
+        self.binary(Binary::Max, &Quantity::exact(0)).expect("any two numbers have a maximum")
     }
 
     /// Encloses anything that lies between the two.

@@ -8,6 +8,7 @@ mod constants;
 mod entropy;
 mod facts;
 mod infinite;
+pub mod simulation;
 mod structure;
 
 use std::sync::Arc;
@@ -28,10 +29,13 @@ use crate::model::Model;
 use crate::quantity::Quantity;
 
 /// A model with its params set, and whatever has been worked out about it.
+#[derive(Clone)]
 pub struct Instance {
     pub model: Arc<Model>,
-    space: Cache<Space>,
-    facts: facts::Facts,
+    /// What a semi-Markov process, a scheme or a sampler was made from.
+    parent: Option<Box<Instance>>,
+    space: Arc<Cache<Space>>,
+    facts: Arc<facts::Facts>,
 }
 
 /// The reachable states of a model with jumps.
@@ -41,8 +45,12 @@ enum Space {
 }
 
 impl Instance {
-    pub fn new(model: Model) -> Instance {
-        Instance { model: Arc::new(model), space: Cache::default(), facts: Default::default() }
+    pub fn new(model: impl Into<Arc<Model>>) -> Instance {
+        Instance { model: model.into(), parent: None, space: Arc::default(), facts: Arc::default() }
+    }
+
+    pub fn derive(&self, model: Model) -> Instance {
+        Instance { parent: Some(Box::new(self.clone())), ..Instance::new(model) }
     }
 
     /// A measure of the memory that it holds.

@@ -58,7 +58,12 @@ fn float(x: f64) -> Value {
 }
 
 fn number(x: &Quantity) -> Value {
-    json!({"value": float(x.value()), "lo": float(x.lo()), "hi": float(x.hi()), "status": x.status().name()})
+    let mut entry =
+        json!({"value": float(x.value()), "lo": float(x.lo()), "hi": float(x.hi()), "status": x.status().name()});
+    if let Some(stderr) = x.stderr() {
+        entry["stderr"] = float(stderr);
+    }
+    entry
 }
 
 fn shown(value: &Shown, number: &dyn Fn(&Quantity) -> Value) -> Value {

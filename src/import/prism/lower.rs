@@ -58,6 +58,8 @@ pub fn lower<'a>(file: &'a File, given: &'a [Given]) -> Fallible<Imported> {
         dynamics: file.dynamics.clone(),
         jumps,
         constraint: None,
+        wait: None,
+        sample: None,
     };
     if let Some((span, state)) = several {
         warnings.push(Diagnostic::new(

@@ -168,6 +168,8 @@ impl Tailed<'_> {
                 Dynamics::Chain { stays: true }
             },
             constraint: None,
+            wait: None,
+            sample: None,
             ..Model::clone(model)
         };
         Chain::new(Arc::new(extended), &self.context)

@@ -24,7 +24,7 @@ pub fn check(space: &Unlisted, span: Span) -> Fallible<()> {
                     ends.chain([update.value.clone().apply(Unary::Floor).is(Comparison::Equal, update.value.clone())]),
                 )
             }
-            Domain::Real => unreachable!("a model with jumps has no real states"),
+            Domain::Real(_) => unreachable!("a model with jumps has no real states"),
         }
     };
     let is_sound = |own: &Move| {

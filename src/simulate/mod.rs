@@ -1,0 +1,1 @@
+//! Draws paths of a model.
