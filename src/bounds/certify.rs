@@ -71,6 +71,13 @@ pub(super) fn ratio_end(tried: &[(f64, Quantity)], denominator: &Quantity) -> f6
     tried.iter().map(end).fold(f64::INFINITY, f64::min)
 }
 
-pub(super) fn ratio_ends(negated_lower: f64, upper: f64) -> Quantity {
+/// From an upper bound on the average of f, and one on that of -f.
+pub fn two_sided([upper, negated_lower]: [f64; 2]) -> Quantity {
     Quantity::certified(Interval::new(-negated_lower, upper))
+}
+
+/// Bernstein's bound for a variance, a scale and an entropy.
+pub fn bernstein_of(given: [Quantity; 3]) -> Quantity {
+    let [variance, scale, eta] = given.each_ref().map(Quantity::interval);
+    given.iter().fold(Quantity::certified(super::bernstein(variance, scale, eta)), |bound, x| bound.weakened(x.status()))
 }

@@ -3,12 +3,11 @@
 const STRIDE: f64 = 4.0;
 /// Strides from 1 to near the ends of the range of doubles.
 const MAX_STRIDES: i32 = 400;
-/// The relative width at which a bracket is narrow enough.
-const RESOLUTION: f64 = 1e-9;
 
-/// The best point that was found in (0, `limit`]. The function gives infinity where it has no value.
-pub fn descend(start: f64, limit: f64, mut function: impl FnMut(f64) -> f64) -> f64 {
-    let start = start.min(limit);
+/// The best point that was found in (0, `limit`], to about that relative `resolution`. The
+/// function gives infinity where it has no value.
+pub fn descend(start: f64, limit: f64, resolution: f64, mut function: impl FnMut(f64) -> f64) -> f64 {
+    let start = if start > 0.0 { start } else { 1.0 }.min(limit);
     let mut at = |x: f64| (x, Some(function(x)).filter(|value| !value.is_nan()).unwrap_or(f64::INFINITY));
     // Outward on both sides, in ever longer strides.
     let powers = (0..20).flat_map(|k| [-k * k, k * k]).skip(1);
@@ -31,7 +30,7 @@ pub fn descend(start: f64, limit: f64, mut function: impl FnMut(f64) -> f64) -> 
     }
 
     // Golden sections, in logarithms.
-    while ends[1] > ends[0] * (1.0 + RESOLUTION) {
+    while ends[1] > ends[0] * (1.0 + resolution) {
         let side = usize::from(ends[1] / best.0 > best.0 / ends[0]);
         let next = at(best.0 * (ends[side] / best.0).powf(0.382));
         if next.1 < best.1 {

@@ -1,6 +1,6 @@
 //! The range of a ratio G/D of two averages. Its upper end is the r at which that of G - rD falls to 0.
 
-use super::certify::{Ends, ratio_end, ratio_ends};
+use super::certify::{Ends, ratio_end, two_sided};
 use crate::context::TARGET_WIDTH;
 use crate::diag::Fallible;
 use crate::quantity::Quantity;
@@ -37,5 +37,5 @@ pub fn ratio_range(
     };
     let (upper, lower) = rayon::join(|| end(1.0), || end(-1.0));
     let (upper, lower) = (upper?, lower?);
-    Ok(Ends { range: ratio_ends(lower.0, upper.0), is_tight: upper.1 && lower.1 })
+    Ok(Ends { range: two_sided([upper.0, lower.0]), is_tight: upper.1 && lower.1 })
 }

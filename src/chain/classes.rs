@@ -7,6 +7,7 @@ use super::links::Links;
 use super::moves::Moves;
 use crate::cache::{Cache, lock};
 use crate::linalg::{Components, Poisson};
+use crate::quantity::Quantity;
 
 /// A chain in which every state leads to every other, with what has been worked out about it.
 pub struct Irreducible {
@@ -16,11 +17,13 @@ pub struct Irreducible {
     solver: Mutex<Option<Box<Poisson>>>,
     links: Cache<Links>,
     law: Cache<Option<Law>>,
+    /// With the usual effort, and with more.
+    pub gaps: [Cache<Quantity>; 2],
 }
 
 impl Irreducible {
     pub fn new(moves: Moves, origins: Option<Vec<u32>>) -> Irreducible {
-        Irreducible { moves, origins, solver: Mutex::default(), links: Cache::default(), law: Cache::default() }
+        Irreducible { moves, origins, solver: Mutex::default(), links: Cache::default(), law: Cache::default(), gaps: Default::default() }
     }
 
     /// The chain that goes back to its initial state instead of entering one where it `stops`.

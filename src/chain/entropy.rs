@@ -56,6 +56,11 @@ impl<'a> Entropy<'a> {
         Entropy { alt, base, partners, rates, forbidden }
     }
 
+    /// Adds what the alternative earns per unit time in each state.
+    pub fn add(&mut self, more: &Reward) {
+        self.rates.iter_mut().enumerate().for_each(|(x, rate)| *rate = *rate + more.rate(x));
+    }
+
     /// A state in which the alternative can do what the base cannot, and the number of moves that reach it.
     pub fn forbidden(&self) -> Option<(usize, usize)> {
         let (x, graph) = (self.forbidden?, self.alt.graph());
@@ -78,13 +83,13 @@ impl<'a> Entropy<'a> {
     }
 
     /// The same on the states of the base, and 0 where the alternative never goes.
-    pub fn in_base(&self) -> Reward<'a> {
+    pub fn in_base(&self) -> Vec<Ball> {
         let mut rates = vec![Ball::ZERO; self.base.n_states()];
         self.partners
             .iter()
             .zip(&self.rates)
             .for_each(|(partner, &rate)| partner.iter().for_each(|&x| rates[x] = rate));
-        Reward::of_states(self.base, rates)
+        rates
     }
 
     /// A start of the base, as one of the alternative. `None` if that does not reach all those states.

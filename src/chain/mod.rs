@@ -13,7 +13,9 @@ mod moves;
 mod perron;
 mod reversible;
 mod reward;
+mod sobolev;
 mod spectrum;
+mod symmetric;
 mod transient;
 
 use std::sync::Arc;
@@ -37,10 +39,11 @@ use moves::Moves;
 /// The reachable states of a model, numbered from the initial one, and the edges between them.
 pub struct Chain {
     model: Arc<Model>,
-    layout: Layout,
-    states: Vec<u64>,
+    layout: Arc<Layout>,
+    states: Arc<Vec<u64>>,
     moves: Moves,
     classes: Cache<Classes>,
+    balance: Cache<Balance>,
 }
 
 impl Chain {
@@ -53,7 +56,8 @@ impl Chain {
     pub fn if_small(model: Arc<Model>, context: &Context, enough: usize) -> Fallible<Result<Chain, Vec<Vec<i64>>>> {
         Ok(match explore::explore(&model, context, enough)? {
             Explored::Whole(layout, states, moves) => {
-                Ok(Chain { model, layout, states, moves, classes: Cache::default() })
+                let (layout, states) = (Arc::new(layout), Arc::new(states));
+ Ok(Chain { model, layout, states, moves, classes: Cache::default(), balance: Cache::default() })
             }
             Explored::Part(states) => Err(states),
         })
@@ -85,6 +89,12 @@ impl Chain {
 
     pub fn n_closed_classes(&self) -> usize {
         self.classes().closed().len()
+    }
+
+    /// A state that is in no closed class.
+    pub fn transient_state(&self) -> Option<usize> {
+        let classes = self.classes();
+        (0..self.n_states()).find(|&x| classes.closed_class_of(x).is_none())
     }
 
     /// One state from each closed class.

@@ -20,6 +20,10 @@ pub enum Balance {
 impl Chain {
     /// Transient states carry no weight in any invariant law, so only the closed classes matter.
     pub fn balance(&self) -> Balance {
+        *self.balance.get(|| self.balance_of_classes())
+    }
+
+    fn balance_of_classes(&self) -> Balance {
         let mut verdict = Balance::Holds;
         for class in self.classes().closed() {
             let Closed::Larger(class) = class else { continue };

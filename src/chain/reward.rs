@@ -79,7 +79,7 @@ impl Chain {
 
 impl<'a> Reward<'a> {
     /// A function of the state, with a value for each.
-    pub(super) fn of_states(chain: &'a Chain, values: Vec<Ball>) -> Reward<'a> {
+    pub fn of_states(chain: &'a Chain, values: Vec<Ball>) -> Reward<'a> {
         let column_of_jump = vec![0; chain.model.jumps.len()];
         Reward { chain, levels: (0..values.len() as u32).collect(), n_columns: 1, values, column_of_jump }
     }

@@ -98,6 +98,10 @@ impl Expr {
         }
     }
 
+    pub fn max(self, least: i64) -> Expr {
+        self.binary(Binary::Max, Expr::constant(least), Span::default())
+    }
+
     pub fn square(self) -> Expr {
         self.pow(Expr::constant(2))
     }

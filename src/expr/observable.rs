@@ -88,13 +88,6 @@ impl Average {
         }
     }
 
-    pub fn map(&self, f: impl Fn(Expr) -> Expr) -> Average {
-        match self {
-            Average::Plain(only) => Average::Plain(only.map(f)),
-            Average::Ratio(top, bottom) => Average::Ratio(top.map(&f), bottom.map(f)),
-        }
-    }
-
     fn negated(self) -> Average {
         let minus_one = Expr::constant(-1);
         match self {

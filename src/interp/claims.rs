@@ -11,7 +11,8 @@ use crate::check::builtins::{Action, Call, Claim, Fold, Shape};
 use crate::check::wrong_type;
 use crate::context::Effort;
 use crate::diag::{Cause, Diagnostic, Fallible};
-use crate::quantity::{Comparison, Quantity, Status};
+use crate::expr::{Expr, SpaceId};
+use crate::quantity::{Binary, Comparison, Quantity, Status};
 use crate::query::{Fact, Region, Verdict};
 use crate::syntax::ast::{self, ExprKind, Relation};
 
@@ -183,6 +184,20 @@ impl Evaluation<'_> {
         let fact = match claim {
             Claim::Reversible => Fact::Reversible,
             Claim::Ergodic => Fact::Ergodic,
+            Claim::Decay => {
+                let [functions, measures] = ["functions", "measures"].map(|name| {
+                    self.not_negative(call.get(name).expect("it is required"), name, &inner).map(|rate| self.strip(&rate))
+                });
+                match Binary::Add.apply(&functions?, &measures?).map_err(|fault| fault.at(call.span))? {
+                    total if total.is_positive() => Fact::Decay(total),
+                    _ => return Err(Diagnostic::new(call.span, "one of the two rates must be above 0")),
+                }
+            }
+            Claim::FSobolev => {
+                let (function, t) = (self.eval(call.at(1), env)?, Expr::variable(SpaceId::SCRATCH, 0));
+                let value = self.function_at(&function, Value::Formula(t), call.at(1))?;
+                Fact::FSobolev(self.formula_of(&value, call.at(1).span)?)
+            }
             Claim::Always => Fact::Always(self.state_function(call.at(1), true, &built, &inner)?),
         };
         let region = self.region(call, &built, &inner)?;
@@ -191,20 +206,9 @@ impl Evaluation<'_> {
 
     fn model_claim(&mut self, claim: Claim, call: &Call, env: &Env) -> Fallible<Verdict> {
         let (built, fact, region) = self.model_fact(claim, call, env)?;
-        let mut query = self.asking(call.span, env);
-        let verdict = match &fact {
-            Fact::Always(condition) => query.always(&built.instance, condition, &region),
-            Fact::Reversible => query.reversible(&built.instance),
-            _ => query.ergodic(&built.instance),
-        };
-        match (verdict, built.instance.grounds_for(&fact)) {
-            (Ok(Verdict::Undecided(_)), Some(status)) => self.taint.status = self.taint.status.and(status),
-            (Err(error), Some(status)) if error.cause() == Cause::Undecided => {
-                self.taint.status = self.taint.status.and(status)
-            }
-            (verdict, _) => return verdict,
-        }
-        Ok(Verdict::Holds)
+        let (verdict, status) = self.asking(call.span, env).decide_on(&built.instance, &fact, &region)?;
+        self.taint.status = self.taint.status.and(status);
+        Ok(verdict)
     }
 
     /// A claim that can be decided needs no trust, and gets none.

@@ -101,7 +101,6 @@ impl Evaluation<'_> {
     fn constant(&mut self, which: builtins::Constant, call: &Call, env: &Env) -> Fallible<(Arc<Built>, Constant)> {
         let (built, inner) = self.model(call.at(0), env).and_then(|model| self.enter(&model, env))?;
         let region = self.region(call, &built, &inner)?;
-        self.taint.is_refinable |= which == builtins::Constant::Poincare && !built.instance.model.is_continuous();
         let constant = match which {
             builtins::Constant::Hessian => Constant::Hessian(region),
             builtins::Constant::Poincare => Constant::Poincare,
@@ -157,7 +156,7 @@ impl Evaluation<'_> {
         let place = limits.at.as_ref().map_or(String::new(), |at| format!(", as when {}", model.describe_point(at)));
         let known = format!("{name} is {}", limits.enclosure().real());
         let verdict = match (op.decide_within([&limits.lo, &limits.hi], &limit), &limits.obstacle) {
-            (_, Some(obstacle)) => return Ok(Some(obstacle.clone())),
+            (decided, Some(obstacle)) if decided.is_none() || !constant.is_functional() => return Ok(Some(obstacle.clone())),
             (Some(true), _) => Verdict::Holds,
             (Some(false), _) => Verdict::Fails(format!("{known}{place}"), limits.witness(model)),
             (None, _) => {

@@ -14,6 +14,8 @@ use crate::quantity::Real;
 use crate::query::Instance;
 use crate::syntax::ast;
 
+const MAX_PHASES: usize = 50;
+
 /// A call, kept so that it can be read again with the parent's params replaced.
 pub struct Derived {
     how: Derivation,
@@ -161,6 +163,9 @@ impl Evaluation<'_> {
             let matrix = rows.iter().map(|row| self.formulas(row, model, span)).collect::<Fallible<Vec<_>>>()?;
             if start.is_empty() || matrix.len() != start.len() || matrix.iter().any(|row| row.len() != start.len()) {
                 return Err(Diagnostic::new(span, "the matrix needs a row and a column for each entry of `start`"));
+            }
+            if start.len() > MAX_PHASES {
+                return Err(Diagnostic::new(span, format!("a phase-type wait is limited to {MAX_PHASES} phases")));
             }
             return Wait::PhaseType { start, matrix }.checked(span);
         }

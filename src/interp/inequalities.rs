@@ -3,7 +3,7 @@
 use super::Evaluation;
 use super::env::{Binding, Entry, Env, Taint};
 use super::value::Value;
-use crate::bounds::{bernstein, descend};
+use crate::bounds::{bernstein_of, descend};
 use crate::check::builtins::{Call, Inequality, Shape};
 use crate::check::wrong_type;
 use crate::diag::{Cause, Diagnostic, Fallible};
@@ -16,7 +16,7 @@ impl Evaluation<'_> {
         let mut given = |place: usize| self.not_negative(call.at(place), call.builtin.params[place].name, env);
         let bound = match which {
             Inequality::Bernstein => {
-                bernstein(&given(0)?, &given(1)?, &given(2)?).map_err(|fault| fault.at(call.span))?
+                bernstein_of([given(0)?, given(1)?, given(2)?])
             }
             Inequality::Gibbs => given(1).and_then(|eta| self.gibbs(call, &eta, env))?,
         };
@@ -65,7 +65,7 @@ impl Evaluation<'_> {
                 .map_err(|fault| fault.at(call.span))
         };
         let (n_warnings, taint, mut fatal) = (self.warnings.len(), self.taint, None);
-        let best = descend(1.0, limit, |c| match fatal.is_none().then(|| at(self, c)) {
+        let best = descend(1.0, limit, 1e-9, |c| match fatal.is_none().then(|| at(self, c)) {
             Some(Ok(bound)) => bound.hi(),
             Some(Err(error)) if !matches!(error.cause(), Cause::Undefined | Cause::Undecided) => {
                 fatal = Some(error);

@@ -1,22 +1,21 @@
 //! Reads the arguments of a query, asks it, and makes a value of the answer.
 
+mod bounds;
+
 use std::sync::Arc;
 
 use super::Evaluation;
 use super::env::{Entry, Env};
 use super::models::{Built, own_formula};
 use super::value::{Record, Value};
-use crate::check::builtins::{self, Call, Shape, Within, not_available};
+use crate::check::builtins::{self, Call, Shape, Within};
 use crate::check::{no_such_jump, outside_a_query, wrong_type};
 use crate::diag::{Diagnostic, Fallible, Span, listed};
 use crate::expr::{Expr, JumpSet, Name, position_in};
 use crate::model::{Clock, Model};
 use crate::quantity::{Quantity, Real};
-use crate::query::{BoundRequest, Closeness, Formula, Method, Query, When};
+use crate::query::{Formula, Query, When};
 use crate::syntax::ast;
-
-const PLANNED_METHODS: [&str; 7] =
-    ["kappa", "poincare", "asymptotic_variance", "liapunov", "log_sobolev", "lipschitz", "f_sobolev"];
 
 impl Evaluation<'_> {
     pub fn asking(&mut self, span: Span, env: &Env) -> Query<'_> {
@@ -82,7 +81,8 @@ impl Evaluation<'_> {
                     self.asking(span, env).spectrum(instance, wanted)?.into_iter().map(row).collect(),
                 ));
             }
-            Q::Bound => return self.bound(call, built, required().clone(), horizon, [outer, env]),
+            Q::Kappa => self.asking(span, env).kappa(instance, required()),
+            Q::Bound | Q::Compare => return self.bound(call, built, required().clone(), horizon, [outer, env]),
         };
         number.map(Value::Number)
     }
@@ -134,68 +134,6 @@ impl Evaluation<'_> {
             Value::Record(Record { names: Arc::clone(&names), values: values.collect() })
         };
         Ok(Value::List(self.asking(span, env).stationary(&built.instance)?.into_iter().map(row).collect()))
-    }
-
-    fn bound(
-        &mut self,
-        call: &Call,
-        built: &Built,
-        f: Formula,
-        horizon: Option<Real>,
-        [outer, env]: [&Env; 2],
-    ) -> Fallible<Value> {
-        let alt = call.get("against").map(|alt| self.model(alt, outer).and_then(|alt| self.build(&alt))).transpose()?;
-        let closeness = match (call.get("eta"), &alt) {
-            (None, Some(alt)) => Closeness::Against(&alt.instance),
-            (Some(written), None) => match self.real(written, env)? {
-                eta if eta.is_negative() => {
-                    return Err(Diagnostic::new(written.span, format!("`eta` must not be negative, but it is {eta}")));
-                }
-                eta => Closeness::Eta(Value::from(eta).as_quantity().expect("it is a number")),
-            },
-            _ => {
-                return Err(Diagnostic::new(
-                    call.span,
-                    "`bound` needs exactly one of `eta` and `against`, to say how close the truth is",
-                )
-                .with_help("for example, `eta = 0.01`"));
-            }
-        };
-        let method = call.get("method").map_or(Ok(Method::Best), |written| self.method(written, env))?;
-        let starts_stationary =
-            match call.get("start").map(|start| self.text(start, env).map(|text| (text, start.span))).transpose()? {
-                Some((_, span)) if horizon.is_none() => {
-                    return Err(Diagnostic::new(span, "`start` has a meaning only with `horizon`"));
-                }
-                Some((text, span)) if &*text != "stationary" => {
-                    return Err(Diagnostic::new(span, "`start` can only be \"stationary\""));
-                }
-                start => start.is_some(),
-            };
-        let request = BoundRequest { f, closeness, method, horizon, starts_stationary };
-        let bound = self.asking(call.span, env).bound(&built.instance, &request)?;
-        let fields = [
-            ("range", Some(Value::Range(Arc::new(bound.range)))),
-            ("bias", Some(Value::Range(Arc::new(bound.bias)))),
-            ("mean", Some(Value::Number(bound.mean))),
-            ("actual", bound.actual.map(Value::Number)),
-            ("eta", Some(Value::Number(bound.eta))),
-            ("method", Some(Value::Text(bound.method.name().into()))),
-            ("basis", Some(Value::Text(bound.basis.into()))),
-        ];
-        Ok(Value::record(fields.into_iter().filter_map(|(name, value)| Some((name, value?)))))
-    }
-
-    fn method(&mut self, written: &ast::Expr, env: &Env) -> Fallible<Method> {
-        let (name, names) = (self.text(written, env)?, Method::ALL.map(Method::name));
-        Method::ALL.into_iter().find(|method| method.name() == &*name).ok_or_else(|| {
-            match PLANNED_METHODS.contains(&&*name) {
-                true => not_available(written.span, &format!("the method \"{name}\"")),
-                false => Diagnostic::new(written.span, format!("there is no method \"{name}\""))
-                    .with_help(format!("the methods are {}", listed(names, "and")))
-                    .suggesting(&name, names),
-            }
-        })
     }
 
     /// `count`, `label` and `reward`, which speak of the nearest model around them.

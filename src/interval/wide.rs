@@ -74,6 +74,10 @@ impl Wide {
         }
     }
 
+    pub fn log(self) -> Interval {
+        Interval::point(self.mantissa).log() + Interval::point(STEP).log() * self.steps as f64
+    }
+
     pub fn interval(self) -> Interval {
         let x = self.to_f64();
         let is_exact = self.is_zero() || (x > f64::MIN_POSITIVE && x.is_finite());

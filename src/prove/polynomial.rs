@@ -100,6 +100,12 @@ impl Poly {
         Poly::default().plus(self, &Rational::NEG_ONE)
     }
 
+    /// u, if it is e^u.
+    fn as_exponential(&self) -> Option<&Poly> {
+        let (monomial, coefficient) = self.0.first_key_value().filter(|_| self.0.len() == 1)?;
+        (coefficient.is_one() && monomial.powers.is_empty() && monomial.bases.is_empty()).then_some(&monomial.exponent)
+    }
+
     pub fn as_constant(&self) -> Option<Rational> {
         self.as_affine().filter(|(_, slopes)| slopes.is_empty()).map(|(constant, _)| constant)
     }
@@ -176,6 +182,11 @@ impl Algebra {
             }
             Op::Unary(Unary::Sinh) => {
                 exponential(x[0].clone(), half()).plus(&exponential(x[0].negated(), -half()), &one)
+            }
+            Op::Unary(Unary::Log) if let Some(u) = x[0].as_exponential() => u.clone(),
+            Op::Unary(Unary::Sqrt) if let Some(u) = x[0].as_exponential() => exponential(Poly::default().plus(u, &half()), one),
+            Op::Binary(Binary::Pow) if let Some((u, power)) = x[0].as_exponential().zip(x[1].as_constant()) => {
+                exponential(Poly::default().plus(u, &power), one)
             }
             Op::Unary(op) => match x[0].as_constant().map(|value| op.apply(&value.into())) {
                 Some(Ok(Real::Exact(value))) => Poly::constant(value),

@@ -150,6 +150,13 @@ impl Quantity {
         self.binary(Binary::Max, &Quantity::exact(0)).expect("any two numbers have a maximum")
     }
 
+    /// What it has in common with another enclosure of the same numbers. Two that do not meet rest on a false assumption.
+    pub(crate) fn within(&self, other: &Quantity) -> Quantity {
+        let (lo, hi) = (self.lo().max(other.lo()), self.hi().min(other.hi()));
+        let real = if lo <= hi { Interval::new(lo, hi).into() } else { self.real.clone() };
+        Quantity { real, status: self.status.and(other.status) }
+    }
+
     /// Encloses anything that lies between the two.
     pub(crate) fn hull(&self, other: &Quantity) -> Quantity {
         Quantity { real: self.interval().hull(other.interval()).into(), status: self.status.and(other.status) }

@@ -1,6 +1,6 @@
 //! Means, variances, hitting times and generating functions.
 
-use super::{Constant, Formula, Instance, Query, Space};
+use super::{Constant, Fact, Formula, Instance, Query, Space, Verdict};
 use crate::chain::{Chain, Horizon, LongRun, Reward, Start, Tilt, When};
 use crate::diag::{Cause, Diagnostic, Fallible};
 use crate::expr::{Average, Observable};
@@ -16,14 +16,15 @@ impl Formula {
     }
 
     /// For a query that takes no count.
-    fn state_reward<'a>(&self, chain: &'a Chain, query: &str) -> Fallible<Reward<'a>> {
+    pub(super) fn state_reward<'a>(&self, chain: &'a Chain, query: &str) -> Fallible<Reward<'a>> {
         if self.expr.has_counts() {
-            return Err(Diagnostic::new(
-                self.span,
-                format!("`{query}` takes a function of the state, not a count of jumps"),
-            ));
+            return Err(self.takes_no_count(query));
         }
         chain.reward(&Observable::of_state(self.expr.clone()), self.span)
+    }
+
+    fn takes_no_count(&self, query: &str) -> Diagnostic {
+        Diagnostic::new(self.span, format!("`{query}` takes a function of the state, not a count of jumps"))
     }
 
     pub(super) fn only_in_the_long_run(&self) -> Diagnostic {
@@ -34,8 +35,15 @@ impl Formula {
 
 impl Query<'_> {
     pub fn mean(&mut self, instance: &Instance, f: &Formula, when: Option<&When>) -> Fallible<Quantity> {
-        if let (Space::Unlisted(unlisted), None) = (&*self.space(instance)?, when) {
-            return self.tailed(unlisted, instance)?.average(f).map(|mean| self.vetted(mean, 1.0));
+        self.certified_mean(instance, f, when)
+    }
+
+    pub(super) fn certified_mean(&mut self, instance: &Instance, f: &Formula, when: Option<&When>) -> Fallible<Quantity> {
+        let instance = if when.is_none() { instance.averaged() } else { instance };
+        if let Space::Unlisted(unlisted) = &*self.space(instance)? {
+            let tailed = self.tailed(unlisted, instance)?;
+            let mean = when.map_or_else(|| tailed.average(f), |when| tailed.transient_mean(f, when))?;
+            return Ok(self.vetted(mean, 1.0));
         }
         let chain = self.chain(instance)?;
         let start = Start::initial();
@@ -74,11 +82,16 @@ impl Query<'_> {
     }
 
     pub fn time_to(&mut self, instance: &Instance, condition: &Formula) -> Fallible<Quantity> {
-        let time = condition.state_reward(&*self.chain(instance)?, "time_to")?.time_to();
+        let time = condition.state_reward(&*self.chain(instance.averaged())?, "time_to")?.time_to();
         Ok(self.vetted(time, 0.0))
     }
 
     pub fn variance(&mut self, instance: &Instance, f: &Formula) -> Fallible<Quantity> {
+        self.certified_variance(instance, f)
+    }
+
+    pub(super) fn certified_variance(&mut self, instance: &Instance, f: &Formula) -> Fallible<Quantity> {
+        let instance = instance.averaged();
         if let (Space::Unlisted(unlisted), false) = (&*self.space(instance)?, f.expr.has_counts()) {
             return self.tailed(unlisted, instance)?.variance(f).map(|variance| self.vetted(variance, 1.0));
         }
@@ -89,9 +102,13 @@ impl Query<'_> {
     }
 
     pub fn asymptotic_variance(&mut self, instance: &Instance, f: &Formula) -> Fallible<Quantity> {
+        self.certified_asymptotic_variance(instance, f)
+    }
+
+    pub(super) fn certified_asymptotic_variance(&mut self, instance: &Instance, f: &Formula) -> Fallible<Quantity> {
         if let Space::Unlisted(unlisted) = &*self.space(instance)? {
             let (tailed, alpha) =
-                (self.tailed(unlisted, instance)?, self.constant(instance, &Constant::Poincare, None)?.enclosure());
+                (self.tailed(unlisted, instance)?, self.constant_from_above(instance, &Constant::Poincare, None)?.enclosure());
             if alpha.hi().is_infinite() {
                 return Err(Diagnostic::new(
                     self.span,
@@ -108,6 +125,29 @@ impl Query<'_> {
         self.need_one_class(&chain, "`asymptotic_variance`")?;
         let reward = f.reward(&chain)?;
         Ok(self.vetted(reward.asymptotic_variance(), reward.size().powi(2)))
+    }
+
+    /// The growth rate for the symmetrised generator.
+    pub fn kappa(&mut self, instance: &Instance, f: &Formula) -> Fallible<Quantity> {
+        let Some(chain) = self.listed(instance)? else {
+            return match self.decide(instance, &Fact::Reversible)? {
+                _ if f.expr.has_counts() => Err(f.takes_no_count("kappa")),
+                (Verdict::Holds, status) => Ok(self.cgf(&instance.as_generator(), f, &Real::ONE, None)?.weakened(status)),
+                _ => Err(Diagnostic::new(self.span, "without a list of the states, `kappa` needs a reversible model")),
+            };
+        };
+        if !chain.is_irreducible() {
+            return Err(Diagnostic::new(self.span, "`kappa` needs all the reachable states to be one recurrent class"));
+        }
+        let symmetric = self.symmetrised(&chain)?;
+        let reward = f.state_reward(&symmetric, "kappa")?;
+        Ok(self.vetted(LongRun::new(Tilt { reward: &reward, sign: 1.0, fixed: None }).at(1.0), reward.size()))
+    }
+
+    pub(super) fn symmetrised(&self, chain: &Chain) -> Fallible<Chain> {
+        chain.symmetrised().ok_or_else(|| {
+            Diagnostic::new(self.span, "κ needs the invariant law in every state, which could not be certified").because(Cause::Undecided)
+        })
     }
 
     pub fn cgf(&mut self, instance: &Instance, f: &Formula, c: &Real, horizon: Option<&Real>) -> Fallible<Quantity> {

@@ -1,13 +1,13 @@
 //! Claims about a whole state space: `always`, `reversible` and `ergodic`.
 
-use super::{Instance, Query, Space};
+use super::{Fact, Instance, Query, Space};
 use crate::chain::{Balance, Chain};
 use crate::diag::{Cause, Diagnostic, Fallible};
 use crate::expr::{Derivatives, Evaluator, Expr, Observable, Tape, sum};
 use crate::interval::{Rational, rational_of};
 use crate::model::{Datum, Dynamics, Meaning, Model, Variable};
 use crate::prove::{Algebra, Cell, Obstacle, Outcome, Point, Prover, Settler, Side};
-use crate::quantity::{Comparison, Real};
+use crate::quantity::{Comparison, Real, Status};
 
 /// What is known of a claim.
 #[derive(Clone, Debug)]
@@ -100,6 +100,39 @@ pub(super) fn scan(model: &Model, condition: &Expr, states: impl Iterator<Item =
 }
 
 impl Query<'_> {
+    /// A verdict, with the status of what it rests on. What cannot be decided holds if it has been assumed.
+    pub fn decide(&mut self, instance: &Instance, fact: &Fact) -> Fallible<(Verdict, Status)> {
+        self.decide_on(instance, fact, &Region::default())
+    }
+
+    pub fn decide_on(&mut self, instance: &Instance, fact: &Fact, region: &Region) -> Fallible<(Verdict, Status)> {
+        let verdict = match fact {
+            Fact::Always(condition) => self.always(instance.averaged(), condition, region),
+            Fact::Reversible => self.reversible(instance),
+            Fact::Ergodic => self.ergodic(instance.averaged()),
+            Fact::Decay(rate) => self.decay(instance, rate),
+            Fact::FSobolev(function) => self.f_sobolev(instance, function),
+            _ => unreachable!("the others are bounds on constants"),
+        };
+        let verdict = match verdict {
+            Err(error) if matches!(error.cause(), Cause::Undecided | Cause::TooLarge) => Verdict::Undecided(error.message().to_owned()),
+            verdict => verdict?,
+        };
+        Ok(match (verdict, instance.grounds_for(fact)) {
+            (Verdict::Undecided(_), Some(status)) => (Verdict::Holds, status),
+            (verdict, _) => (verdict, Status::Certified),
+        })
+    }
+
+    /// A reachable state that is known to be left for good.
+    pub(super) fn transient_state(&mut self, instance: &Instance) -> Fallible<Option<String>> {
+        Ok(match (!instance.model.is_continuous()).then(|| self.space(instance)).transpose()?.as_deref() {
+            Some(Space::Listed(chain)) => chain.transient_state().map(|x| chain.describe(x)),
+            Some(Space::Unlisted(unlisted)) => unlisted.abandoned_start(),
+            None => None,
+        })
+    }
+
     /// Cells that hold every state in the region.
     pub(super) fn cells(&self, instance: &Instance, region: &Region) -> Fallible<Vec<Cell>> {
         let Some(outer) = region.cell(&instance.model, true) else { return Ok(Vec::new()) };
@@ -111,7 +144,7 @@ impl Query<'_> {
         }
     }
 
-    pub fn always(&mut self, instance: &Instance, condition: &Expr, region: &Region) -> Fallible<Verdict> {
+    pub(super) fn always(&mut self, instance: &Instance, condition: &Expr, region: &Region) -> Fallible<Verdict> {
         let model = &*instance.model;
         let space = (!model.is_continuous()).then(|| self.space(instance)).transpose()?;
         let outer = region.cell(model, true);
@@ -167,7 +200,7 @@ impl Query<'_> {
         chain.reward(&Observable::of_state(condition.clone()), self.span).is_ok_and(|reward| reward.range().lo() == 1.0)
     }
 
-    pub fn reversible(&mut self, instance: &Instance) -> Fallible<Verdict> {
+    fn reversible(&mut self, instance: &Instance) -> Fallible<Verdict> {
         match &instance.model.dynamics {
             Dynamics::Diffusion(diffusion) if diffusion.gradient_potential().is_some() => {
                 return self.ergodic(instance);
@@ -194,7 +227,7 @@ impl Query<'_> {
         }
     }
 
-    pub fn ergodic(&mut self, instance: &Instance) -> Fallible<Verdict> {
+    fn ergodic(&mut self, instance: &Instance) -> Fallible<Verdict> {
         if instance.model.is_continuous() {
             return Ok(recurrence(&instance.model));
         }
@@ -205,6 +238,9 @@ impl Query<'_> {
                 Ok(Verdict::Fails(reason, witness(&instance.model, &point_of(&chain.codes(x)))))
             }
             Space::Listed(_) => Ok(Verdict::Holds),
+            Space::Unlisted(unlisted) if unlisted.is_bounded() && unlisted.can_undo_every_move() => {
+                unlisted.is_well_formed(self.span).map(|()| Verdict::Holds)
+            }
             Space::Unlisted(unlisted) => self.tailed(unlisted, instance)?.around_the_core().map(|_| Verdict::Holds),
         }
     }

@@ -3,7 +3,7 @@
 use super::{Formula, Instance, Query};
 use crate::chain::{Chain, Entropy, Start, When};
 use crate::diag::{Diagnostic, Fallible, listed};
-use crate::expr::{Average, JumpSet};
+use crate::expr::{Average, Expr, JumpSet, Observable};
 use crate::model::{Clock, Model};
 use crate::quantity::{Quantity, Real};
 
@@ -22,21 +22,21 @@ impl Query<'_> {
         horizon: Option<&Real>,
     ) -> Fallible<Quantity> {
         let counted = f.map(|f| Average::new(&f.expr)).transpose()?.map_or(Vec::new(), |average| average.counted());
-        if let (super::Space::Unlisted(unlisted), None) = (&*self.space(alt)?, horizon) {
-            let matching = self.matching(&alt.model, &base.model)?;
-            return self
-                .tailed(unlisted, alt)?
-                .entropy_rate(&base.model, &matching, &counted)
-                .map(|rate| self.vetted(rate, 1.0));
-        }
-        let (alt, base) = (self.chain(alt)?, self.chain(base)?);
-        let entropy = self.entropy(&alt, &base, &counted)?;
-        let start = Start::initial();
-        Ok(self.rate(&alt, &entropy, horizon.map(|length| (length, &start)), horizon.is_some()).value)
+        self.need_markov(base)?;
+        let (Some(chain), Some(other)) = (self.listed(alt.averaged())?, self.listed(base)?) else {
+            return Ok(self.rate_by_formula(alt, base, &counted, horizon, false)?.0.value);
+        };
+        let (entropy, start) = (self.entropy(alt, [&chain, &other], &counted, horizon)?, Start::initial());
+        Ok(self.rate(&chain, &entropy, horizon.map(|length| (length, &start)), horizon.is_some()).value)
     }
 
-    pub(super) fn entropy<'c>(&self, alt: &'c Chain, base: &'c Chain, counted: &[JumpSet]) -> Fallible<Entropy<'c>> {
-        Ok(Entropy::new(alt, base, &self.matching(alt.model(), base.model())?, counted))
+    /// `chain` lists the states of the alternative.
+    pub(super) fn entropy<'c>(&self, alt: &Instance, [chain, base]: [&'c Chain; 2], counted: &[JumpSet], horizon: Option<&Real>) -> Fallible<Entropy<'c>> {
+        let mut entropy = Entropy::new(chain, base, &self.matching(chain.model(), base.model())?, counted);
+        if let Some(cost) = self.cost_of_waits(alt, horizon)? {
+            entropy.add(&chain.reward(&Observable { state: Expr::constant(0), weights: every_jump(&alt.model, &cost) }, self.span)?);
+        }
+        Ok(entropy)
     }
 
     /// The place in `alt` of each variable of `base`.
@@ -94,4 +94,9 @@ impl Query<'_> {
             .map_or_else(|| rates.mean(), |(length, start)| rates.transient_mean(&When::Over(length.clone()), start));
         Rate { value: self.vetted(value, 1.0), obstacle }
     }
+}
+
+fn every_jump(model: &Model, weight: &Expr) -> Vec<(JumpSet, Expr)> {
+    let names: indexmap::IndexSet<_> = model.jumps.iter().map(|jump| &jump.name.name).collect();
+    names.into_iter().map(|name| (JumpSet { name: name.clone(), indices: Vec::new() }, weight.clone())).collect()
 }

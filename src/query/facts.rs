@@ -13,6 +13,12 @@ pub enum Fact {
     HessianAtLeast(Real),
     PoincareAtMost(Real),
     LogSobolevAtMost(Real),
+    /// -AU/U ≥ φ - b, for some U ≥ 1, with φ ≥ 0.
+    Liapunov { phi: Expr, b: Real },
+    /// The sum of the two rates of Theorem 4.10.
+    Decay(Real),
+    /// The function F, of variable 0.
+    FSobolev(Expr),
     Always(Expr),
     Ergodic,
     Reversible,
@@ -36,7 +42,8 @@ impl Instance {
 
     /// Whether forgetting it would lose something that a script has said.
     pub fn is_annotated(&self) -> bool {
-        self.known().iter().any(|(_, status)| *status != Status::Certified) || !self.hints().is_empty()
+        let is_said = |(fact, status): &(Fact, Status)| *status != Status::Certified || matches!(fact, Fact::Liapunov { .. });
+        self.known().iter().any(is_said) || !self.hints().is_empty()
     }
 
     pub(super) fn known(&self) -> Vec<(Fact, Status)> {
@@ -51,7 +58,8 @@ impl Instance {
     pub fn grounds_for(&self, wanted: &Fact) -> Option<Status> {
         let mut tape = Tape::default();
         let is_it = |(fact, _): &(Fact, Status)| match (fact, wanted) {
-            (Fact::Always(a), Fact::Always(b)) => tape.add(a) == tape.add(b),
+            (Fact::Decay(known), Fact::Decay(rate)) => known == rate,
+            (Fact::Always(a), Fact::Always(b)) | (Fact::FSobolev(a), Fact::FSobolev(b)) => tape.add(a) == tape.add(b),
             (Fact::Ergodic, Fact::Ergodic) | (Fact::Reversible, Fact::Reversible) => true,
             _ => false,
         };

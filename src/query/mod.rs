@@ -5,15 +5,18 @@ mod averages;
 mod bound;
 mod claims;
 mod constants;
+mod density;
 mod entropy;
+mod extremes;
 mod facts;
 mod infinite;
+mod waits;
 pub mod simulation;
 mod structure;
 
 use std::sync::Arc;
 
-pub use bound::{BoundRequest, Closeness, Method};
+pub use bound::{Bound, BoundRequest, Closeness, Method};
 pub use claims::{Region, Verdict};
 pub use constants::Constant;
 pub use facts::Fact;
@@ -25,14 +28,14 @@ use crate::chain::Chain;
 use crate::context::Context;
 use crate::diag::{Diagnostic, Fallible, Span};
 use crate::expr::Expr;
-use crate::model::Model;
+use crate::model::{Clock, Dynamics, Model};
 use crate::quantity::Quantity;
 
 /// A model with its params set, and whatever has been worked out about it.
 #[derive(Clone)]
 pub struct Instance {
     pub model: Arc<Model>,
-    /// What a semi-Markov process, a scheme or a sampler was made from.
+    /// The diffusion of a scheme or a sampler. For a semi-Markov process, the generator with the same mean waits.
     parent: Option<Box<Instance>>,
     space: Arc<Cache<Space>>,
     facts: Arc<facts::Facts>,
@@ -50,7 +53,21 @@ impl Instance {
     }
 
     pub fn derive(&self, model: Model) -> Instance {
-        Instance { parent: Some(Box::new(self.clone())), ..Instance::new(model) }
+        let parent = model.wait.as_ref().and_then(|wait| self.model.slowed(&wait.mean())).map_or_else(|| self.clone(), Instance::new);
+        Instance { parent: Some(Box::new(parent)), ..Instance::new(model) }
+    }
+
+    /// A Markov model with the same states, long-run means and hitting times.
+    fn averaged(&self) -> &Instance {
+        self.parent.as_deref().filter(|_| self.model.wait.is_some()).unwrap_or(self)
+    }
+
+    /// The model in continuous time whose generator is the same: P - I, for a chain with jumps.
+    fn as_generator(&self) -> Instance {
+        match self.model.clock() == Clock::Discrete && !self.model.is_continuous() {
+            true => Instance { facts: Arc::clone(&self.facts), ..Instance::new(Model { dynamics: Dynamics::Generator, ..Model::clone(&self.model) }) },
+            false => self.clone(),
+        }
     }
 
     /// A measure of the memory that it holds.
@@ -79,8 +96,9 @@ pub struct Query<'a> {
 impl Query<'_> {
     fn space(&self, instance: &Instance) -> Fallible<Arc<Space>> {
         if instance.model.is_continuous() {
-            return Err(Diagnostic::new(self.span, "this query on a model with `real` states is not available yet"));
+            return Err(Diagnostic::new(self.span, format!("this needs a model with jumps, and `{}` has `real` states", instance.model.name)));
         }
+        self.need_markov(instance)?;
         instance.space.try_get(|| infinite::survey(&instance.model, &self.context))
     }
 
@@ -90,6 +108,26 @@ impl Query<'_> {
             Space::Listed(chain) => Ok(Arc::clone(chain)),
             Space::Unlisted(unlisted) => Err(unlisted.refusal(self.span)),
         }
+    }
+
+    fn listed(&self, instance: &Instance) -> Fallible<Option<Arc<Chain>>> {
+        match (!instance.model.is_continuous()).then(|| self.space(instance)).transpose()?.as_deref() {
+            Some(Space::Listed(chain)) => Ok(Some(Arc::clone(chain))),
+            _ => Ok(None),
+        }
+    }
+
+    fn need_markov(&self, instance: &Instance) -> Fallible<()> {
+        match instance.model.wait {
+            Some(_) => Err(Diagnostic::new(self.span, "this needs a Markov model, not a semi-Markov process")
+                .with_help("it has long-run means and hitting times, and can be simulated or be the `against` of a bound")),
+            None => Ok(()),
+        }
+    }
+
+    /// Asks a question whose warnings are not the user's concern.
+    fn quietly<T>(&self, question: impl FnOnce(&mut Query) -> T) -> T {
+        question(&mut Query { context: self.context, span: self.span, warnings: &mut Vec::new() })
     }
 
     fn warn(&mut self, message: String, help: &str) {

@@ -13,7 +13,7 @@ impl Query<'_> {
         Ok(if self.is_infinite(instance)? {
             Quantity::infinity()
         } else {
-            Quantity::exact(self.chain(instance)?.n_states())
+            Quantity::exact(self.chain(instance.averaged())?.n_states())
         })
     }
 
@@ -21,18 +21,18 @@ impl Query<'_> {
         Ok(if self.is_infinite(instance)? {
             Quantity::infinity()
         } else {
-            Quantity::exact(self.chain(instance)?.n_transitions())
+            Quantity::exact(self.chain(instance.averaged())?.n_transitions())
         })
     }
 
     fn is_infinite(&self, instance: &Instance) -> Fallible<bool> {
         Ok(instance.model.is_continuous()
-            || matches!(&*self.space(instance)?, Space::Unlisted(unlisted) if unlisted.is_infinite()))
+            || matches!(&*self.space(instance.averaged())?, Space::Unlisted(unlisted) if unlisted.is_infinite()))
     }
 
     /// The codes of each state, in order, with its long-run probability.
     pub fn stationary(&mut self, instance: &Instance) -> Fallible<Vec<(Vec<i64>, Quantity)>> {
-        let chain = self.chain(instance)?;
+        let chain = self.chain(instance.averaged())?;
         let cells = chain.n_states() * (instance.model.variables.len() + 2);
         if chain.n_states() > MAX_ROWS || !crate::context::fits_in_memory(200 * cells) {
             let message = format!("a table of {} states is too large", chain.n_states());
@@ -50,8 +50,8 @@ impl Query<'_> {
     }
 
     pub fn gap(&mut self, instance: &Instance) -> Fallible<Quantity> {
-        if !self.is_infinite(instance)? {
-            return Ok(self.chain(instance)?.gap(self.context.effort));
+        if let Some(chain) = self.listed(instance)? {
+            return Ok(chain.gap(self.context.effort));
         }
         Ok(self.constant(instance, &super::Constant::Poincare, None)?.reciprocal().enclosure())
     }

@@ -9,9 +9,10 @@ use crate::interval::Interval;
 use crate::linalg::dense::symmetric_eigen;
 use crate::quantity::Quantity;
 
-/// The most states for which a dense proof is tried unasked, and when a claim hangs on it.
-const USUAL_DENSE: usize = 2000;
-const THOROUGH_DENSE: usize = 8200;
+/// The most states for which a dense proof is tried.
+const DENSE: usize = 2000;
+/// The most operations for a proof on a larger chain, when a claim or a theorem hangs on it.
+const THOROUGH_WORK: f64 = 6e11;
 /// Up to this size a dense eigenvector costs less than an iteration.
 const TINY: usize = 100;
 
@@ -20,7 +21,12 @@ impl Chain {
     pub fn gap(&self, effort: Effort) -> Quantity {
         match self.classes().closed() {
             [Closed::Absorbing(_)] => Quantity::infinity(),
-            [Closed::Larger(class)] => gap(class, effort),
+            [Closed::Larger(class)] => {
+                let usual = class.gaps[0].get(|| gap(class, Effort::Usual));
+                let is_enough = effort == Effort::Usual || usual.lo() > 0.0;
+                let known = if is_enough { usual } else { class.gaps[1].get(|| gap(class, effort)) };
+ Quantity::clone(&known)
+            }
             _ => Quantity::exact(0),
         }
     }
@@ -36,19 +42,22 @@ fn gap(class: &Irreducible, effort: Effort) -> Quantity {
     let network = Network::new(&links, law);
     let iterated = (n > TINY).then(|| network.estimate());
     let (estimate, vector) = match iterated {
-        Some((estimate, vector, converged)) if converged || n > USUAL_DENSE => (estimate, vector),
+        Some((estimate, vector, converged)) if converged || n > DENSE => (estimate, vector),
         _ => match symmetric_eigen(&network.matrix().0) {
             Some((values, vectors)) => (values[1], vectors.column(1).iter().copied().collect()),
             None => return Quantity::certified(Interval::NON_NEGATIVE),
         },
     };
     let mut gap = Interval::new(0.0, network.rayleigh(&vector));
-    if n <= if effort == Effort::Usual { USUAL_DENSE } else { THOROUGH_DENSE } {
+    if n <= DENSE {
         let least = dense::lower_bound(&network, estimate).unwrap_or(0.0);
         gap = gap.intersect(Interval::new(least, f64::INFINITY));
-        if n <= USUAL_DENSE && gap.relative_width() > if n <= TINY { 1e-10 } else { 1e-7 } {
+        if gap.relative_width() > if n <= TINY { 1e-10 } else { 1e-7 } {
             gap = gap.intersect(dense::from_green_matrix(&network).unwrap_or(gap));
         }
+    } else if effort == Effort::Thorough {
+        let least = network.counted_bound(estimate, THOROUGH_WORK).unwrap_or(0.0);
+        gap = gap.intersect(Interval::new(least, f64::INFINITY));
     }
     if effort == Effort::Thorough && gap.lo() == 0.0 {
         gap = gap.intersect(Interval::new(network.hitting_bound(), f64::INFINITY));

@@ -10,7 +10,7 @@ use crate::chain::law::{Law, wide_rates};
 use crate::chain::links::Links;
 use crate::interval::{Interval, ROUNDING, Wide};
 use crate::linalg::dense::Matrix;
-use crate::linalg::{Poisson, Rates, dot, dot_error, least_eigenpair, map_rows};
+use crate::linalg::{Levels, Poisson, Rates, dot, dot_error, least_eigenpair, map_rows};
 
 /// Bounds the relative error of [`Network::rate`], and of an entry of the matrix off its diagonal.
 pub const ENTRY_ERROR: f64 = 12.0 * ROUNDING;
@@ -70,11 +70,41 @@ impl<'a> Network<'a> {
         let graph = &self.links.graph;
         let mut matrix = Matrix::from_diagonal(&self.diagonal.clone().into());
         graph.pairs().zip(&self.couplings).for_each(|((x, y), coupling)| matrix[(x, y)] = -coupling);
-        let row_error = |x: usize| {
+        (matrix, self.row_error())
+    }
+
+    fn row_error(&self) -> f64 {
+        let graph = &self.links.graph;
+        let in_row = |x: usize| {
             let beside: f64 = self.couplings[graph.row(x)].iter().sum();
             beside * ENTRY_ERROR + self.diagonal[x] * (ENTRY_ERROR + graph.row(x).len() as f64 * ROUNDING) + 1e-300
         };
-        (matrix, 1.001 * graph.fold_rows(0.0, row_error, f64::max))
+        1.001 * graph.fold_rows(0.0, in_row, f64::max)
+    }
+
+    /// A lower bound on the network's gap, from a shift that has only one eigenvalue below it.
+    pub fn counted_bound(&self, estimate: f64, max_work: f64) -> Option<f64> {
+        let (levels, mut margin, mut best) = (Levels::new(&self.links.graph), 1e-9, None::<f64>);
+        for _ in 0..((max_work / levels.work()) as usize).min(5) {
+            // With work for only one try, it had better succeed.
+            margin = if 2.0 * levels.work() > max_work { 1e-5 } else { margin };
+            let shift = estimate * (1.0 - margin);
+            match levels.inertia(&self.diagonal, &self.couplings, shift).filter(|found| found.n_negative <= 1) {
+                Some(found) => {
+                    let least = (Interval::point(shift) - found.residual - self.row_error()).lo();
+                    let (loss, has_gained) = (found.residual / estimate, best.is_none_or(|best| least > best));
+                    best = Some(best.unwrap_or(0.0).max(least));
+                    if loss <= (100.0 * margin).max(1e-6) || !has_gained {
+                        break;
+                    }
+                    // A small pivot costs about the inverse of the margin.
+                    margin = (loss * margin).sqrt();
+                }
+                None => margin *= 300.0,
+            }
+            margin = margin.min(0.5);
+        }
+        best
     }
 
     /// An estimate of the gap with its eigenvector, and whether it has converged.

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::chain::Chain;
+use crate::chain::{Chain, Reward};
 use crate::chain::classes::Closed;
 use crate::chain::links::Links;
 use crate::chain::moves::Kind;
@@ -118,6 +118,11 @@ impl Law {
         self.weights.iter().map(move |weight| (weight.interval() * factor).min(Interval::ONE))
     }
 
+    /// The logarithm of each probability, however small that is.
+    pub fn logarithms(&self) -> impl Iterator<Item = Interval> {
+        self.weights.iter().map(|weight| (weight.log() + Interval::within(self.error)).min(Interval::ZERO))
+    }
+
     pub fn mean(&self, f: impl Fn(usize) -> Interval) -> Interval {
         self.probabilities().enumerate().map(|(x, probability)| probability * f(x)).sum()
     }
@@ -177,5 +182,27 @@ impl Chain {
                 .for_each(|(x, probability)| probabilities[class.state(x)] = share * probability);
         }
         probabilities
+    }
+}
+
+impl Reward<'_> {
+    /// The values of the state part under the invariant law, each with the logarithm of its probability. `None` unless
+    /// there is one closed class, with a known law.
+    pub fn histogram(&self) -> Option<Vec<(Interval, Interval)>> {
+        let classes = self.chain().classes();
+        let class = match classes.closed() {
+            [Closed::Absorbing(x)] => return Some(vec![(self.state(*x).interval(), Interval::ZERO)]),
+            [Closed::Larger(class)] => class,
+            _ => return None,
+        };
+        let (law, mut groups) = (class.law(), indexmap::IndexMap::new());
+        let law = law.as_ref().as_ref()?;
+        for (x, &weight) in law.weights.iter().enumerate() {
+            let value = self.state(class.state(x)).interval();
+            let (_, total) = groups.entry([value.lo(), value.hi()].map(f64::to_bits)).or_insert((value, Wide::ZERO));
+            *total = *total + weight;
+        }
+        let error = Interval::within(law.error + SLACK * class.len() as f64 * ROUNDING);
+        Some(groups.into_values().map(|(value, total)| (value, total.log() + error)).collect())
     }
 }

@@ -32,7 +32,9 @@ pub enum Query {
     Spectrum,
     Cgf,
     EntropyRate,
+    Kappa,
     Bound,
+    Compare,
     Formula,
 }
 
@@ -41,6 +43,8 @@ pub enum Claim {
     Reversible,
     Ergodic,
     Always,
+    Decay,
+    FSobolev,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +72,11 @@ pub enum Inequality {
 const CONDITION: Param = required("condition", Shape::Truth);
 const HORIZON: Param = named("horizon", Shape::Number);
 const ON: Param = named("on", Shape::Any);
+const ETA: Param = named("eta", Shape::Number);
+const AGAINST: Param = named("against", Shape::Model);
+const START: Param = named("start", Shape::Text);
+const ALPHA: Param = named("alpha", Shape::Number);
+const BETA: Param = named("beta", Shape::Number);
 const MEAN: Param = optional("mean", Shape::Number);
 
 pub(super) static TABLE: &[Builtin] = {
@@ -118,9 +127,12 @@ pub(super) static TABLE: &[Builtin] = {
         "entropy_rate", A::Query(Query::EntropyRate),
             &[required("alt", Model), required("base", Model), optional("f", Number), HORIZON], Number,
             "The relative entropy per unit time of one model's paths with respect to another's.", "entropy_rate(queue(arrival = 2.2), queue)";
-        "bound", A::Query(Query::Bound),
-            &[MODEL, F, named("eta", Number), named("against", Model), named("method", Text), HORIZON, named("start", Text)], Bound,
+        "kappa", A::Query(Query::Kappa), &[MODEL, F], Number,
+            "The supremum of μ[f g²] - E(g) when μ[g²] = 1: the growth rate for the symmetrised generator.", "kappa(queue, n / 10)";
+        "bound", A::Query(Query::Bound), &[MODEL, F, ETA, AGAINST, named("method", Text), HORIZON, START, ALPHA, BETA], Bound,
             "Where the average of f can be, if the truth is only close to the model.", "bound(queue, n, eta = 0.01)";
+        "compare", A::Query(Query::Compare), &[MODEL, F, ETA, AGAINST, HORIZON, START, ALPHA, BETA], Table(&[]),
+            "The range by every method, with the reason where one does not apply.", "compare(queue, n, eta = 0.01)";
         "drift", A::Within(Within::Drift), &[required("g", Number)], Number,
             "In a query or a claim: the generator applied to g.", "mean(queue, drift(n^2))";
         "diff", A::Within(Within::Diff), &[required("g", Number), required("x", Number)], Number,
@@ -137,6 +149,11 @@ pub(super) static TABLE: &[Builtin] = {
             "Whether the condition holds in every state.", "always(well, drift(x^2) <= 3 - x^2)";
         "reversible", A::Claim(Claim::Reversible), &[MODEL], Truth, "Whether detailed balance holds.", "reversible(queue)";
         "ergodic", A::Claim(Claim::Ergodic), &[MODEL], Truth, "Whether there is one closed class, positive recurrent and surely reached.", "ergodic(queue)";
+        "decay", A::Claim(Claim::Decay), &[MODEL, required("functions", Number), required("measures", Number)], Truth,
+            "That functions and measures settle at these rates, which gives a reversible model a Poincaré constant. It can only be assumed.",
+            "assume decay(queue, functions = 0.5, measures = 0.5)";
+        "f_sobolev", A::Claim(Claim::FSobolev), &[MODEL, required("F", Any)], Truth,
+            "That μ[g² F(g²)] ≤ E(g) when μ[g²] = 1, for a function F. It can only be assumed.", "assume f_sobolev(queue, weak_log)";
         "gibbs", A::Inequality(Inequality::Gibbs), &[required("cgf", Any), required("eta", Number), named("upto", Number)], Number,
             "The infimum over c > 0 of (cgf(c) + eta) / c, for a function of one number.", "gibbs(normal_cgf, 0.02)";
         "bernstein", A::Inequality(Inequality::Bernstein), &[required("variance", Number), required("scale", Number), required("eta", Number)], Number,

@@ -24,7 +24,8 @@ pub struct Builtin {
     pub example: &'static str,
 }
 
-pub const EXAMPLE_MODELS: [(&str, &str); 3] = [
+pub const EXAMPLE_MODELS: [(&str, &str); 4] = [
+    ("weak_log", "fn weak_log(t) = log(t) / 10"),
     ("normal_cgf", "fn normal_cgf(c) = c^2 / 2"),
     (
         "queue",
@@ -126,9 +127,8 @@ pub const CONSTANTS: [&str; 3] = ["pi", "e", "inf"];
 pub const BOUND_FIELDS: [&str; 7] = ["range", "bias", "mean", "actual", "eta", "method", "basis"];
 
 /// Parts of the language that this version does not have: functions, and arguments of `bound`.
-const PLANNED: &str = "chain_from compare decay ensemble f_sobolev fit generator_from kappa matrix plot save sensitivity \
-    simulate table tolerance trajectory worst_case";
-const PLANNED_ARGUMENTS: [&str; 6] = ["rates", "params", "confidence", "alpha", "beta", "time"];
+const PLANNED: &str = "plot sensitivity tolerance worst_case";
+const PLANNED_ARGUMENTS: [&str; 4] = ["rates", "params", "confidence", "time"];
 
 pub fn builtin(name: &str) -> Option<&'static Builtin> {
     all().find(|builtin| builtin.name == name)

@@ -1,6 +1,7 @@
 //! The constants of a model that the theorems need.
 
 mod certify;
+mod functional;
 
 use super::claims::{Region, Verdict, open, point_of, scan, witness};
 use super::{Fact, Instance, Query, Space};
@@ -23,6 +24,8 @@ pub struct Limits {
     pub lo: Real,
     pub hi: Real,
     pub status: Status,
+    /// Where the end that a theorem needs came from.
+    pub source: &'static str,
     /// A state at which the end that is not a proof is attained.
     pub at: Option<Point>,
     /// Set if the constant does not exist or could not be bounded, or if the goal is refuted.
@@ -39,7 +42,7 @@ fn quotient(a: i64, b: &Real) -> Real {
 
 impl Limits {
     fn between(lo: Real, hi: Real) -> Limits {
-        Limits { lo, hi, status: Status::Certified, at: None, obstacle: None }
+        Limits { lo, hi, status: Status::Certified, source: "", at: None, obstacle: None }
     }
 
     fn blocked(self, obstacle: Verdict) -> Limits {
@@ -51,14 +54,20 @@ impl Limits {
         Limits { lo: quotient(1, &self.hi), hi: quotient(1, &self.lo), ..self }
     }
 
-    /// Takes an upper bound in place of its own, if that is better and the goal is not yet met.
-    fn capped(&mut self, hi: Real, status: Status, goal: Option<&Real>) {
-        let is_met = goal.is_some_and(|goal| Comparison::LessOrEqual.decide(&self.hi, goal) == Some(true));
-        if !is_met
+    fn meets(&self, goal: Option<&Real>) -> bool {
+        goal.is_some_and(|goal| Comparison::LessOrEqual.decide(&self.hi, goal) == Some(true))
+    }
+
+    /// Takes an upper bound in place of its own, if that is better and the goal is not yet met. A weaker status is not
+    /// worth a gain that is only rounding, unless a goal hangs on it.
+    fn capped(&mut self, hi: Real, status: Status, source: &'static str, goal: Option<&Real>) {
+        let is_slight = (self.hi.estimate() - hi.estimate()).abs() <= 1e-6 * hi.estimate().abs();
+        if !self.meets(goal)
+            && (goal.is_some() || !is_slight || status <= self.status)
             && Comparison::Less.decide(&hi, &self.hi) == Some(true)
             && Comparison::Less.decide(&hi, &self.lo) != Some(true)
         {
-            (self.hi, self.status, self.obstacle) = (hi, status, None);
+            (self.hi, self.status, self.source, self.obstacle) = (hi, status, source, None);
         }
     }
 
@@ -78,13 +87,18 @@ impl Constant {
         if matches!(self, Constant::Hessian(_)) { Comparison::GreaterOrEqual } else { Comparison::LessOrEqual }
     }
 
+    /// Whether it is α or β.
+    pub fn is_functional(&self) -> bool {
+        matches!(self, Constant::Poincare | Constant::LogSobolev)
+    }
+
     /// That it is at least as good as `limit`. No fact comes of a claim about a box.
     pub fn fact(&self, limit: Real) -> Option<Fact> {
         match self {
             Constant::Hessian(region) => region.0.is_empty().then_some(Fact::HessianAtLeast(limit)),
             Constant::Poincare => Some(Fact::PoincareAtMost(limit)),
             Constant::LogSobolev => Some(Fact::LogSobolevAtMost(limit)),
-            Constant::Liapunov { .. } => None,
+            Constant::Liapunov { phi, region, .. } => region.0.is_empty().then(|| Fact::Liapunov { phi: phi.clone(), b: limit }),
         }
     }
 }
@@ -93,59 +107,16 @@ impl Query<'_> {
     /// With a `goal`, the work stops once it is known whether the constant is that good.
     pub fn constant(&mut self, instance: &Instance, constant: &Constant, goal: Option<&Real>) -> Fallible<Limits> {
         let goal = goal.filter(|goal| goal.interval().is_finite());
-        let mut limits = match constant {
-            Constant::Hessian(region) => return self.hessian(instance, region, goal),
-            Constant::Liapunov { u, phi, region } => return self.liapunov(instance, u, phi, region, goal),
-            Constant::Poincare if !instance.model.is_continuous() => match &*self.space(instance)? {
-                Space::Listed(chain) => {
-                    let gap = chain.gap(self.context.effort).interval();
-                    Limits::between(Interval::point(gap.lo()).into(), Interval::point(gap.hi()).into()).reciprocal()
-                }
-                Space::Unlisted(unlisted) => {
-                    match self.tailed(unlisted, instance).and_then(|tailed| tailed.birth_death_gap()) {
-                        Ok(gap) => Limits::between(gap, infinity(1.0)).reciprocal(),
-                        Err(error) => Limits::between(Real::ZERO, infinity(1.0))
-                            .blocked(Verdict::Undecided(error.message().to_owned())),
-                    }
-                }
-            },
-            Constant::Poincare => self.bakry_emery(instance, 1, goal)?,
-            Constant::LogSobolev => self.bakry_emery(instance, 2, goal)?,
-        };
-        for (fact, status) in instance.known() {
-            match (fact, constant) {
-                (Fact::PoincareAtMost(hi), Constant::Poincare) | (Fact::LogSobolevAtMost(hi), Constant::LogSobolev) => {
-                    limits.capped(hi, status, goal)
-                }
-                (Fact::LogSobolevAtMost(beta), Constant::Poincare)
-                    if let Ok(half) = Binary::Div.apply(&beta, &2.into()) =>
-                {
-                    limits.capped(half, status, goal)
-                }
-                _ => {}
+        match constant {
+            Constant::Hessian(region) => self.hessian(instance, region, goal),
+            Constant::Liapunov { u, phi, region } => {
+                let limits = self.liapunov(instance, u, phi, region, goal)?;
+                let fact = constant.fact(limits.hi.clone()).filter(|_| limits.obstacle.is_none() && !limits.hi.is_infinite());
+                fact.into_iter().for_each(|fact| instance.record(fact, Status::Certified));
+                Ok(limits)
             }
+            Constant::Poincare | Constant::LogSobolev => self.functional_constant(instance, constant, goal),
         }
-        Ok(limits)
-    }
-
-    /// Theorem (Bakry–Émery): a gradient diffusion whose Hessian is at least θ > 0 has α ≤ 1/θ and β ≤ 2/θ.
-    fn bakry_emery(&mut self, instance: &Instance, factor: i64, goal: Option<&Real>) -> Fallible<Limits> {
-        let unknown =
-            |reason: &str| Limits::between(Real::ZERO, infinity(1.0)).blocked(Verdict::Undecided(reason.to_owned()));
-        if !matches!(&instance.model.dynamics, Dynamics::Diffusion(diffusion) if diffusion.gradient_potential().is_some())
-        {
-            return Ok(unknown(
-                "this constant is derived only where a `potential` is the whole drift and the noise is even; it can be assumed",
-            ));
-        }
-        let needed = goal.filter(|goal| goal.is_positive()).map(|goal| quotient(factor, goal));
-        let curvature = self.hessian(instance, &Region::default(), needed.as_ref())?;
-        Ok(match curvature.lo.is_positive() {
-            true => Limits { status: curvature.status, ..Limits::between(Real::ZERO, quotient(factor, &curvature.lo)) },
-            false => unknown(
-                "the potential was not shown to be convex enough for the Bakry–Émery criterion; the constant can be assumed",
-            ),
-        })
     }
 
     fn hessian(&mut self, instance: &Instance, region: &Region, goal: Option<&Real>) -> Fallible<Limits> {
@@ -197,7 +168,7 @@ impl Query<'_> {
         }
         let (mut mirrored, goal) = (limits.negated(), goal.and_then(|goal| Unary::Neg.apply(goal).ok()));
         known().for_each(|(lo, status)| {
-            mirrored.capped(Unary::Neg.apply(&lo).expect("every number has a negative"), status, goal.as_ref())
+            mirrored.capped(Unary::Neg.apply(&lo).expect("every number has a negative"), status, "assumed", goal.as_ref())
         });
         Ok(mirrored.negated())
     }

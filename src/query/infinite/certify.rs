@@ -4,7 +4,7 @@ use super::boxed::Boxed;
 use super::proposal::{bases, least};
 use super::{Tailed, no_certificate};
 use crate::bounds::minimise;
-use crate::chain::{Cgf, LongRun, Tilt};
+use crate::chain::{Cgf, LongRun, Start, Tilt, When};
 use crate::diag::{Fallible, Span};
 use crate::expr::{Average, Expr, Observable, sum};
 use crate::interval::{Interval, rational_of};
@@ -106,6 +106,27 @@ impl Tailed<'_> {
                 top?.binary(Binary::Div, &bottom?).map_err(|fault| fault.at(f.span))
             }
         }
+    }
+
+    /// Theorem: until the process leaves a box, it is the box's own chain. What it earns afterwards is at most the chance
+    /// of having left, times the most that the inner box earns; plus E U times the greatest ratio to U outside that. By
+    /// the drift condition, E U never exceeds both its start and the bound on μ[U].
+    pub fn transient_mean(&self, f: &Formula, when: &When) -> Fallible<Quantity> {
+        let Average::Plain(observable) = Average::new(&f.expr)? else { return Err(f.only_in_the_long_run()) };
+        let (model, earned) = (&self.space.model, self.parts(&observable, f.span)?);
+        let start: Vec<Interval> = model.variables.iter().map(|variable| variable.start().interval()).collect();
+        let surplus = (crate::prove::enclose(&self.tail.u, &start) / self.tail.moment).max(Interval::ONE);
+        let (boxed, [outside, _]) = self.box_for([&earned, &[self.exit_rate()]], 1e-18 / surplus.hi(), f.span)?;
+        let (killed, has_left) = (self.with_exit(&boxed.outer, false)?, model.variable(model.variables.len()));
+        let state = has_left.clone().then_else(Expr::constant(0), observable.state.clone());
+        let reward = killed.reward(&Observable { state, ..observable.clone() }, f.span)?;
+        let (When::At(time) | When::Over(time)) = when;
+        let left = killed.reward(&Observable::of_state(has_left), f.span)?.transient_mean(&When::At(time.clone()), &Start::initial());
+        let (mut prover, inside) = (Prover::default(), self.space.inside(&boxed.inner));
+        let most: Interval = earned.iter().map(|part| Interval::point(prover.magnitude(part, &inside))).sum();
+        let error = (left.interval() * most + outside * surplus).hi();
+        let mean = reward.transient_mean(when, &Start::initial()).interval() + Interval::within(error);
+        Ok(Quantity::certified(mean.intersect(self.possible(&observable))))
     }
 
     pub fn variance(&self, f: &Formula) -> Fallible<Quantity> {
@@ -227,15 +248,19 @@ impl Tailed<'_> {
         Ok(Quantity::certified(growth))
     }
 
-    /// The sharp range, and a note on any end that is infinite.
-    pub fn range(&self, observable: &Observable, span: Span, eta: f64) -> Fallible<(Quantity, String)> {
+    /// The sharp range, and a note on any end that is infinite. An entropy `density` is folded in state by state.
+    pub fn range(&self, observable: &Observable, span: Span, eta: f64, density: Option<&Expr>) -> Fallible<(Quantity, &'static str)> {
+        let density = density.map(|density| Observable::of_state(density.clone()));
+        density.iter().try_for_each(|density| self.parts(density, span).map(drop))?;
+        self.parts(observable, span)?;
         let possible = self.possible(observable);
         let end = |sign: f64| -> Fallible<f64> {
             let (mut best, mut failures) = ((possible * sign).hi(), 0);
             for boxed in self.boxes().take_while(|_| eta.is_finite()) {
                 let boxed = boxed?;
                 let reward = boxed.chain.reward(observable, span)?;
-                let mut cgf = LongRun::new(Tilt { reward: &reward, sign, fixed: None });
+                let fixed = density.as_ref().map(|density| boxed.chain.reward(density, span)).transpose()?;
+                let mut cgf = LongRun::new(Tilt { reward: &reward, sign, fixed: fixed.as_ref() });
                 minimise(&mut cgf, eta, (reward.range() * sign).hi(), reward.size());
                 let Some((c, within)) = cgf.certify().filter(|(c, within)| *c > 0.0 && within.hi().is_finite()) else {
                     break;
@@ -243,6 +268,7 @@ impl Tailed<'_> {
                 let estimate = (within.hi() + eta) / c;
                 if estimate < best {
                     let scaled = observable.times(&Expr::constant(rational_of(sign * c)));
+                    let scaled = density.iter().cloned().fold(scaled, Observable::plus);
                     let growth = self.growth_above(&scaled, &boxed, within.hi(), within.hi().abs() + eta)?;
                     (best, failures) = (
                         best.min(((Interval::point(growth) + eta) / c).hi()),
@@ -258,6 +284,6 @@ impl Tailed<'_> {
         let (upper, lower) = rayon::join(|| end(1.0), || end(-1.0));
         let range = Interval::new(-lower?, upper?);
         let note = "; an end is infinite because no geometric tail holds f down, as when long excursions cost an alternative too little";
-        Ok((Quantity::certified(range), if range.is_finite() { String::new() } else { note.to_owned() }))
+        Ok((Quantity::certified(range), if range.is_finite() { "" } else { note }))
     }
 }

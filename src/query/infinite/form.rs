@@ -3,30 +3,13 @@
 use super::{Unlisted, no_certificate};
 use crate::diag::{Diagnostic, Fallible, Span};
 use crate::expr::{Expr, sum};
-use crate::model::{Domain, Dynamics, Move};
+use crate::model::{Domain, Dynamics, Move, Update};
 use crate::prove::{Outcome, Prover};
 use crate::quantity::{Comparison, Unary};
 
 pub fn check(space: &Unlisted, span: Span) -> Fallible<()> {
     let (model, number) = (&space.model, |n: i64| Expr::constant(n));
-    let in_domain = |update: &crate::model::Update| {
-        let is = |op: Comparison, limit: i64| update.value.clone().is(op, number(limit));
-        match &model.variables[update.variable].domain {
-            Domain::Set(codes) => {
-                codes.iter().map(|&code| is(Comparison::Equal, code)).reduce(Expr::or).expect("a domain is not empty")
-            }
-            Domain::Range(lo, hi) => {
-                let ends = lo
-                    .map(|lo| is(Comparison::GreaterOrEqual, lo))
-                    .into_iter()
-                    .chain(hi.map(|hi| is(Comparison::LessOrEqual, hi)));
-                Expr::all(
-                    ends.chain([update.value.clone().apply(Unary::Floor).is(Comparison::Equal, update.value.clone())]),
-                )
-            }
-            Domain::Real(_) => unreachable!("a model with jumps has no real states"),
-        }
-    };
+    let in_domain = |update: &Update| in_domain(&model.variables[update.variable].domain, &update.value);
     let is_sound = |own: &Move| {
         let has_rate = own.guard.clone().negation().or(own.rate.clone().is(Comparison::GreaterOrEqual, number(0)));
         let claim = has_rate.and(own.can_happen().negation().or(Expr::all(own.updates.iter().map(in_domain))));
@@ -48,7 +31,7 @@ pub fn check(space: &Unlisted, span: Span) -> Fallible<()> {
     for (span, what, claim) in
         space.moves.iter().map(is_sound).chain(sums.map(|claim| (span, "the probabilities sum to 1".to_owned(), claim)))
     {
-        match Prover::with_share(10).always(&claim, &space.cover) {
+        match Prover::with_share(10).always(&space.on_states(claim), &space.cover) {
             Outcome::Proved => {}
             Outcome::Refuted(at) if space.reaches(&at) => {
                 let state = model.describe_point(&at);
@@ -59,4 +42,26 @@ pub fn check(space: &Unlisted, span: Span) -> Fallible<()> {
         }
     }
     Ok(())
+}
+
+fn in_domain(domain: &Domain, value: &Expr) -> Expr {
+    let is = |op: Comparison, limit: i64| value.clone().is(op, Expr::constant(limit));
+    match domain {
+        Domain::Set(codes) => {
+            codes.iter().map(|&code| is(Comparison::Equal, code)).reduce(Expr::or).expect("a domain is not empty")
+        }
+        Domain::Range(lo, hi) => {
+            let ends = lo.map(|lo| is(Comparison::GreaterOrEqual, lo)).into_iter().chain(hi.map(|hi| is(Comparison::LessOrEqual, hi)));
+            Expr::all(ends.chain([value.clone().apply(Unary::Floor).is(Comparison::Equal, value.clone())]))
+        }
+        Domain::Real(_) => unreachable!("a model with jumps has no real states"),
+    }
+}
+
+impl Unlisted {
+    /// The claim, excused in the gaps of a domain such as {-1, 1}, which the cells fill in.
+    pub(super) fn on_states(&self, claim: Expr) -> Expr {
+        let gapped = claim.variables().into_iter().filter(|&index| matches!(self.model.variables[index].domain, Domain::Set(_)));
+        Expr::all(gapped.map(|index| in_domain(&self.model.variables[index].domain, &self.model.variable(index)))).negation().or(claim)
+    }
 }

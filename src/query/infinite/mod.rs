@@ -3,10 +3,10 @@
 mod birth_death;
 mod boxed;
 mod certify;
-mod entropy;
 mod form;
 mod proposal;
 mod tail;
+mod vast;
 
 use std::sync::Arc;
 
@@ -51,14 +51,20 @@ pub struct Tailed<'a> {
 
 pub(super) fn survey(model: &Arc<Model>, context: &Context) -> Fallible<Space> {
     let list = || Chain::new(Arc::clone(model), context).map(|chain| Space::Listed(Arc::new(chain)));
-    if model.variables.iter().all(|variable| variable.domain.is_bounded()) {
-        return list();
+    let is_bounded = model.variables.iter().all(|variable| variable.domain.is_bounded());
+    let sample = |size: usize| Chain::if_small(Arc::clone(model), context, size.min(context.state_limit()));
+    let mut too_many = None;
+    if is_bounded && !vast::may_be(model) {
+        match list() {
+            Err(error) if error.cause() == Cause::TooLarge => too_many = Some(error),
+            listed => return listed,
+        }
     }
-    let seen = match Chain::if_small(Arc::clone(model), context, SAMPLE.min(context.state_limit()))? {
+    let seen = match sample(if is_bounded { vast::SAMPLE } else { SAMPLE })? {
         Ok(chain) => return Ok(Space::Listed(Arc::new(chain))),
         Err(seen) => seen,
     };
-    let Some(moves) = model.moves() else { return list() };
+    let Some(moves) = model.moves() else { return too_many.map_or_else(list, Err) };
     let mut algebra = Algebra::default();
     let mut shift = |update: &crate::model::Update| {
         let change = algebra
@@ -67,18 +73,21 @@ pub(super) fn survey(model: &Arc<Model>, context: &Context) -> Fallible<Space> {
         (update.variable, change.and_then(|(change, _)| Real::Exact(change).integer()))
     };
     let shifts = moves.iter().map(|own| own.updates.iter().map(&mut shift).collect()).collect();
-    let cover = cover(model, &moves, &seen);
+    let cover = if is_bounded { vec![Cell::of(model)] } else { cover(model, &moves, &seen) };
     let mut unlisted = Unlisted {
         model: Arc::clone(model),
         moves,
         shifts,
         seen: seen.into_iter().collect(),
         cover,
-        too_many: None,
+        too_many,
         form: Cache::default(),
         tail: Cache::default(),
     };
-    if !unlisted.has_endless_ray() {
+    if is_bounded && unlisted.too_many.is_none() {
+        unlisted.too_many = unlisted.refused_unseen(context);
+    }
+    if unlisted.too_many.is_none() && !unlisted.has_endless_ray() {
         match list() {
             Err(error) if error.cause() == Cause::TooLarge => unlisted.too_many = Some(error),
             listed => return listed,
@@ -90,6 +99,11 @@ pub(super) fn survey(model: &Arc<Model>, context: &Context) -> Fallible<Space> {
 impl Unlisted {
     pub fn is_infinite(&self) -> bool {
         self.too_many.is_none()
+    }
+
+    /// Whether its states are finitely many, although too many to list.
+    pub fn is_bounded(&self) -> bool {
+        self.free().is_empty()
     }
 
     pub fn is_well_formed(&self, span: Span) -> Fallible<()> {
@@ -187,6 +201,9 @@ impl Unlisted {
 
 impl Query<'_> {
     pub(super) fn tailed<'a>(&self, space: &'a Unlisted, instance: &Instance) -> Fallible<Tailed<'a>> {
+        if space.is_bounded() {
+            return Err(space.refusal(self.span));
+        }
         let tail = space.tail.try_get(|| tail::find(space, &instance.hints(), self.span))?;
         Ok(Tailed { space, tail, context: self.context, span: self.span })
     }
