@@ -11,7 +11,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::diag::{Diagnostic, Sources, Span, unreadable};
 use crate::import::Format;
 use crate::interp::{self, Event, Options, Standing};
-use crate::report::{json, text};
+use crate::report::{json, save, text};
 
 /// Expressions may be nested thousands deep. Pages of a stack cost nothing until they are used.
 const STACK_BYTES: usize = 256 << 20;
@@ -28,7 +28,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a script, or summarise a PRISM model
+    /// Run a script, or summarise a PRISM or SBML model
     Run(Run),
     /// Give only the verdicts on a script's claims
     Check(Run),
@@ -38,7 +38,7 @@ enum Command {
 
 #[derive(Args)]
 struct Run {
-    /// A .uq script, a PRISM file, or - for standard input
+    /// A .uq script, a PRISM or SBML file, or - for standard input
     file: PathBuf,
     /// Replace a param
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
@@ -120,8 +120,14 @@ fn execute(
         written = std::mem::replace(&mut written, Ok(())).and(result);
     };
     let folder = run.file.parent().unwrap_or(Path::new("")).to_owned();
-    let options =
-        Options { settings: run.settings.clone(), max_states: run.max_states, seed: run.seed, claims_only, folder };
+    let options = Options {
+        settings: run.settings.clone(),
+        max_states: run.max_states,
+        seed: run.seed,
+        claims_only,
+        folder,
+        writer: Some(save::write),
+    };
     let errors = evaluate(&run.file, input, &sources, &options, &mut report).err().unwrap_or_default();
     written?;
     if run.json {

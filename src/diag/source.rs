@@ -36,6 +36,12 @@ pub struct Source {
 }
 
 impl Source {
+    /// The text of a file, which must have at most `max_bytes`.
+    pub fn read_text(path: &Path, max_bytes: u64) -> io::Result<String> {
+        let file = std::fs::File::open(path)?;
+        if file.metadata()?.len() > max_bytes { Err(too_long(max_bytes)) } else { decoded(file, max_bytes) }
+    }
+
     pub fn span(&self, start: usize, end: usize) -> Span {
         Span { source: self.id, start: start as u32, end: end as u32 }
     }
@@ -63,16 +69,11 @@ impl Sources {
     }
 
     pub fn read(&self, name: &str, reader: impl Read) -> io::Result<Arc<Source>> {
-        let mut bytes = Vec::new();
-        reader.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > MAX_SOURCE_BYTES {
-            return Err(io::Error::other(format!("it is longer than the limit of {} MiB", MAX_SOURCE_BYTES >> 20)));
-        }
-        Ok(self.add(name, &encoding_rs::UTF_8.decode(&bytes).0))
+        Ok(self.add(name, &decoded(reader, MAX_SOURCE_BYTES)?))
     }
 
     pub fn open(&self, path: &Path) -> io::Result<Arc<Source>> {
-        self.read(&path.to_string_lossy(), std::fs::File::open(path)?)
+        Ok(self.add(&path.to_string_lossy(), &Source::read_text(path, MAX_SOURCE_BYTES)?))
     }
 
     pub fn of(&self, span: Span) -> Arc<Source> {
@@ -83,4 +84,17 @@ impl Sources {
     pub fn quote(&self, span: Span) -> String {
         self.of(span).text[span.range()].lines().map(str::trim).collect::<Vec<_>>().join(" ")
     }
+}
+
+fn decoded(reader: impl Read, max_bytes: u64) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    reader.take(max_bytes + 1).read_to_end(&mut bytes)?;
+    match bytes.len() as u64 > max_bytes {
+        true => Err(too_long(max_bytes)),
+        false => Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned()),
+    }
+}
+
+fn too_long(max_bytes: u64) -> io::Error {
+    io::Error::other(format!("it is longer than the limit of {} MiB", max_bytes >> 20))
 }

@@ -1,10 +1,11 @@
-//! Models from files in other languages.
+//! Models and data from files in other formats.
 
-pub mod prism;
+pub mod data;
+mod prism;
+pub mod rows;
+mod sbml;
 
-pub use prism::File;
-
-use crate::diag::{Diagnostic, Span};
+use crate::diag::{Diagnostic, Fallible, Source, Span};
 use crate::expr::{Expr, Name};
 use crate::model::{Datum, Model};
 
@@ -20,6 +21,45 @@ impl Format {
             "sm" | "pm" | "nm" | "prism" => Some(Format::Prism),
             "xml" | "sbml" => Some(Format::Sbml),
             _ => None,
+        }
+    }
+}
+
+/// A model file as it was written.
+pub enum File {
+    Prism(prism::File),
+    Sbml(sbml::File),
+}
+
+impl File {
+    pub fn parse(format: Format, source: &Source) -> Fallible<File> {
+        match format {
+            Format::Prism => prism::parse(source).map(File::Prism),
+            Format::Sbml => sbml::parse(source).map(File::Sbml),
+        }
+    }
+
+    /// The names that a script may give values to.
+    pub fn constants(&self) -> std::vec::IntoIter<&Name> {
+        let names: Vec<_> = match self {
+            File::Prism(file) => file.constants().collect(),
+            File::Sbml(file) => file.constants().iter().collect(),
+        };
+        names.into_iter()
+    }
+
+    /// Those of them that the file gives no value.
+    pub fn open_constants(&self) -> Vec<&Name> {
+        match self {
+            File::Prism(file) => file.open_constants().collect(),
+            File::Sbml(file) => file.open_constants().collect(),
+        }
+    }
+
+    pub fn lower(&self, given: &[Given]) -> Fallible<Imported> {
+        match self {
+            File::Prism(file) => prism::lower(file, given),
+            File::Sbml(file) => sbml::lower(file, given),
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::check::{NUMBER_FIELDS, match_arguments, no_such_field, wrong_type};
 use crate::context::Effort;
 use crate::diag::{Cause, Diagnostic, Fallible, Span};
 use crate::expr::{Expr, MAX_DEPTH, too_deep};
-use crate::quantity::{Comparison, Quantity, Real, Unary};
+use crate::quantity::{Binary, Comparison, Quantity, Real, Unary};
 use crate::syntax::ast::{self, Argument, Body, ExprKind, Ident, Relation};
 
 /// The most loop rounds, calls and list elements in one statement.
@@ -47,7 +47,7 @@ impl Evaluation<'_> {
     }
 
     pub fn bind(&mut self, expr: &ast::Expr, env: &Env) -> Fallible<Binding> {
-        self.apart(|this| this.eval(expr, env)).map(|(value, taint)| Binding { value, taint })
+        self.apart(|this| this.eval_stored(expr, env)).map(|(value, taint)| Binding { value, taint })
     }
 
     /// A number without its status, on which the result now rests.
@@ -87,6 +87,14 @@ impl Evaluation<'_> {
     }
 
     pub fn eval(&mut self, expr: &ast::Expr, env: &Env) -> Fallible<Value> {
+        match self.eval_stored(expr, env)? {
+            stored @ Value::Stored(_) => self.written_out(stored, expr.span),
+            value => Ok(value),
+        }
+    }
+
+    /// The same, for a caller that can take a table or a matrix as it is stored.
+    pub fn eval_stored(&mut self, expr: &ast::Expr, env: &Env) -> Fallible<Value> {
         if self.depth > 2 * MAX_DEPTH {
             return Err(too_deep(expr.span));
         }
@@ -104,10 +112,19 @@ impl Evaluation<'_> {
             ExprKind::Name(name) => self.name(name, span, env),
             ExprKind::Negate(inner) => self.eval(inner, env).and_then(|value| self.unary(Unary::Neg, &value, span)),
             ExprKind::Not(inner) => Ok(Value::condition(self.test(inner, env)?.negation())),
-            ExprKind::Arithmetic(op, a, b) => {
-                let (a, b) = (self.eval(a, env)?, self.eval(b, env)?);
-                self.binary(*op, &a, &b, span)
-            }
+            ExprKind::Arithmetic(op, a, b) => match (self.eval_stored(a, env)?, self.eval_stored(b, env)?) {
+                (Value::Stored(matrix), factor) if let Some(scaled) = matrix.scaled(*op, &factor) => Ok(scaled),
+                (factor, Value::Stored(matrix))
+                    if *op == Binary::Mul
+                        && let Some(scaled) = matrix.scaled(*op, &factor) =>
+                {
+                    Ok(scaled)
+                }
+                (a, b) => {
+                    let (a, b) = (self.written_out(a, span)?, self.written_out(b, span)?);
+                    self.binary(*op, &a, &b, span)
+                }
+            },
             ExprKind::And(a, b) | ExprKind::Or(a, b) => {
                 let first = self.test(a, env)?;
                 self.lazily(first, matches!(kind, ExprKind::And(..)), |this| this.test(b, env)).map(Value::condition)
@@ -133,7 +150,7 @@ impl Evaluation<'_> {
             }
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, span, env),
             ExprKind::Index(owner, index) => {
-                let (owner, at) = (self.eval(owner, env)?, self.eval(index, env)?);
+                let (owner, at) = (self.eval_stored(owner, env)?, self.eval(index, env)?);
                 self.index(&owner, &at, index.span)
             }
             // More effort would move the ends of an enclosure, which are numbers in their own right.
@@ -144,7 +161,7 @@ impl Evaluation<'_> {
                 self.taint.join(Taint { is_refinable: false, ..taint });
                 self.field(&value, name)
             }
-            ExprKind::Field(owner, name) => self.eval(owner, env).and_then(|owner| self.field(&owner, name)),
+            ExprKind::Field(owner, name) => self.eval_stored(owner, env).and_then(|owner| self.field(&owner, name)),
         }
     }
 
@@ -198,11 +215,13 @@ impl Evaluation<'_> {
     pub fn field(&mut self, owner: &Value, field: &Ident) -> Fallible<Value> {
         let number = match owner {
             Value::Record(record) => {
-                return record
-                    .get(&field.name)
-                    .cloned()
-                    .ok_or_else(|| no_such_field(field, "this record", &*record.names));
+                return match record.get(&field.name) {
+                    Some(Value::Blank(blank)) => Err(blank.error()),
+                    Some(value) => Ok(value.clone()),
+                    None => Err(no_such_field(field, "this record", &*record.names)),
+                };
             }
+            Value::Stored(stored) => return self.stored_field(stored, field),
             Value::List(rows) => {
                 self.step(rows.len(), field.span)?;
                 return rows.iter().map(|row| self.field(row, field)).collect::<Fallible<_>>().map(Value::List);

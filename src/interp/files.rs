@@ -1,4 +1,4 @@
-//! `load`, and running a model file with no script.
+//! `load`: from a model file, and values for its constants, to a model.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -8,19 +8,19 @@ use indexmap::IndexMap;
 use super::env::{Binding, Env};
 use super::models::{Built, ModelValue, Recipe, Replaced};
 use super::value::Value;
-use super::{Evaluation, Event, Script, Shown};
+use super::{Evaluation, Script};
 use crate::cache::lock;
-use crate::check::builtins::{Call, Shape, not_available};
+use crate::check::builtins::{Call, Shape};
 use crate::check::wrong_type;
 use crate::diag::{Diagnostic, Fallible, Span, listed};
 use crate::expr::{Expr, Name};
-use crate::import::{Given, Imported, Meaningful, prism};
+use crate::import::{File, Format, Given, Imported, Meaningful};
 use crate::model::Datum;
-use crate::query::{Formula, Instance, Query};
+use crate::query::Instance;
 
 /// The files that have been read, each once.
 #[derive(Default)]
-pub struct Files(Mutex<IndexMap<PathBuf, Arc<prism::File>>>);
+pub struct Files(Mutex<IndexMap<PathBuf, Arc<File>>>);
 
 impl Files {
     pub fn constants(&self) -> Vec<Name> {
@@ -29,62 +29,25 @@ impl Files {
 }
 
 impl Script<'_> {
-    fn file(&self, path: &Path, span: Span) -> Fallible<Arc<prism::File>> {
+    pub fn file(&self, path: &Path, span: Span) -> Fallible<Arc<File>> {
         if let Some(known) = lock(&self.files.0).get(path) {
             return Ok(Arc::clone(known));
         }
-        match crate::import::Format::of(path) {
-            Some(crate::import::Format::Prism) => {}
-            Some(crate::import::Format::Sbml) => return Err(not_available(span, "loading SBML")),
-            None => {
-                return Err(Diagnostic::new(
-                    span,
-                    format!("the kind of model in `{}` cannot be told from its name", path.display()),
-                )
-                .with_help("a PRISM file ends in `.sm`, `.pm` or `.prism`"));
-            }
-        }
+        let format = Format::of(path).ok_or_else(|| {
+            Diagnostic::new(span, format!("the kind of model in `{}` cannot be told from its name", path.display()))
+                .with_help("a PRISM file ends in `.sm`, `.pm` or `.prism`, and an SBML file in `.xml` or `.sbml`")
+        })?;
         let source = self.sources.open(path).map_err(|error| crate::diag::unreadable(span, path, &error))?;
-        let file = Arc::new(prism::parse(&source)?);
+        let file = Arc::new(File::parse(format, &source)?);
         Ok(Arc::clone(lock(&self.files.0).entry(path.to_owned()).or_insert(file)))
     }
 
     /// The values from the command line for a file's constants, unless the script has params to take them.
-    fn settings_for(&self, file: &prism::File) -> Replaced {
+    pub fn settings_for(&self, file: &File) -> Replaced {
         let is_for_file =
             |name: &Name| file.constants().any(|constant| constant == name) && !self.checked.params.contains(name);
         let settings = self.settings.iter().filter(|(name, _)| is_for_file(name));
         settings.map(|(name, setting)| (name.clone(), (setting.binding.clone(), setting.span))).collect()
-    }
-
-    pub fn summarise(&self, path: &Path, report: &mut dyn FnMut(Event)) -> Fallible<()> {
-        let file = self.file(path, Span::default())?;
-        self.check_settings()?;
-        let mut evaluation = self.evaluation();
-        let built = evaluation.import(&file, &self.settings_for(&file))?;
-        let (instance, span) = (&built.instance, built.instance.model.span);
-        let labels = built.labels.iter().map(|(name, expr)| (format!("label(\"{name}\")"), expr));
-        let reward_name = |k: usize, name: &Option<Name>| {
-            name.as_ref().map_or(format!("reward({})", k + 1), |name| format!("reward(\"{name}\")"))
-        };
-        let rewards = built.rewards.iter().enumerate().map(|(k, (name, expr))| (reward_name(k, name), expr));
-        let sizes = ["states", "transitions"].map(|name| (name.to_owned(), None));
-        let mut warned = hashbrown::HashSet::new();
-        for (name, expr) in
-            sizes.into_iter().chain(labels.chain(rewards).map(|(name, expr)| (name, Some(expr.clone()))))
-        {
-            let mut query =
-                Query { context: evaluation.context(&self.env()), span, warnings: &mut evaluation.warnings };
-            let answer = match expr {
-                Some(expr) => query.mean(instance, &Formula { expr, span }, None),
-                None if name == "states" => query.states(instance),
-                None => query.transitions(instance),
-            };
-            let fresh = evaluation.warnings.drain(..).filter(|warning| warned.insert(warning.message().to_owned()));
-            fresh.for_each(|warning| report(Event::Warning(warning)));
-            report(Event::Result { name, value: Shown::Number(answer?.weakened(evaluation.taint.status)) });
-        }
-        Ok(())
     }
 }
 
@@ -106,7 +69,7 @@ impl Evaluation<'_> {
             }
         }
         // A constant that is still open may yet be given by `M(a = 3)`.
-        let is_complete = file.open_constants().all(|constant| own.contains_key(constant));
+        let is_complete = file.open_constants().into_iter().all(|constant| own.contains_key(constant));
         let model = self.script.models.find(Recipe::File(file), own, env.world.overrides.clone());
         if is_complete {
             self.apart(|this| this.build(&model))?;
@@ -123,13 +86,13 @@ impl Evaluation<'_> {
         }
     }
 
-    pub fn import(&mut self, file: &prism::File, own: &Replaced) -> Fallible<Built> {
+    pub fn import(&mut self, file: &File, own: &Replaced) -> Fallible<Built> {
         let given = |(name, (binding, span)): (&Name, &(Binding, Span))| {
             let value = self.read(binding);
             Ok(Given { name: name.clone(), value: self.datum(&value, *span)?, span: *span })
         };
         let given = own.iter().map(given).collect::<Fallible<Vec<_>>>()?;
-        let Imported { model, names, labels, rewards, warnings } = prism::lower(file, &given)?;
+        let Imported { model, names, labels, rewards, warnings } = file.lower(&given)?;
         self.warnings.extend(warnings);
         let bound = |value: Value| Some(Binding { value, taint: self.taint });
         let mut scope: IndexMap<Name, Option<Binding>> =

@@ -11,7 +11,7 @@ use crate::expr::{Expr, balanced};
 use crate::quantity::{Binary, Unary};
 use crate::syntax::ast::{self, ExprKind, Loops};
 
-const MAX_LIST: usize = 10_000_000;
+pub const MAX_LIST: usize = 10_000_000;
 
 /// The body of a loop. It is given the loop's filter where that depends on the state, and tells whether to stop.
 pub type Round<'r, E> = &'r mut dyn FnMut(&mut E, &Env, Option<Expr>) -> Fallible<bool>;
@@ -148,7 +148,10 @@ impl Evaluation<'_> {
     }
 
     pub fn list_action(&mut self, action: ListAction, call: &Call, env: &Env) -> Fallible<Value> {
-        let (first, span) = (self.eval(call.at(0), env)?, call.span);
+        let (first, span) = match self.eval_stored(call.at(0), env)? {
+            Value::Stored(stored) if action == ListAction::Len => return Ok(Value::integer(stored.n_rows() as i64)),
+            first => (self.written_out(first, call.span)?, call.span),
+        };
         match action {
             ListAction::Len => Ok(Value::integer(first.into_list(call.at(0).span)?.len() as i64)),
             ListAction::Dot => self.eval(call.at(1), env).and_then(|second| self.dot(&first, &second, span)),

@@ -17,6 +17,7 @@ mod operators;
 mod outcome;
 mod queries;
 mod simulation;
+mod summary;
 mod value;
 
 use std::path::{Path, PathBuf};
@@ -49,7 +50,12 @@ pub struct Options {
     pub claims_only: bool,
     /// Where relative paths start.
     pub folder: PathBuf,
+    /// What `save` calls. Without it, a script can write no files.
+    pub writer: Option<Writer>,
 }
+
+/// Writes a value to a path. It is given the claims that have been assumed, in order.
+pub type Writer = fn(&Shown, &Path, &[String]) -> std::io::Result<()>;
 
 /// Runs a script, and hands over each result as soon as it is known.
 pub fn run(
@@ -63,7 +69,7 @@ pub fn run(
     script.run(&statements, report).map_err(|error| vec![error])
 }
 
-/// Reports the size of the model in a file, and the long-run mean of each of its labels and rewards.
+/// Reports the size of the model in a file, and the long-run mean of each of its labels, rewards or species.
 pub fn summarise(
     path: &Path,
     sources: &Sources,
@@ -85,7 +91,9 @@ struct Script<'a> {
     root: Arc<World>,
     models: models::Recent,
     files: files::Files,
+    sheets: data::Sheets,
     n_assumptions: u32,
+    assumptions: Vec<String>,
     /// Made once, so that every mention of it is known to be the same number.
     e: Quantity,
 }
@@ -121,6 +129,8 @@ impl<'a> Script<'a> {
             settings: IndexMap::new(),
             root,
             n_assumptions: 0,
+            assumptions: Vec::new(),
+            sheets: Default::default(),
             models: Default::default(),
             files: Default::default(),
             e,
@@ -180,8 +190,10 @@ impl<'a> Script<'a> {
             fresh.for_each(|warning| report(Event::Warning(warning)));
             let (global, event) = outcome?;
             self.globals.extend(global.map(|global| (global.definition.name.name.clone(), global)));
-            self.n_assumptions +=
-                u32::from(matches!(&event, Some(Event::Check(check)) if check.standing == Standing::Assumed));
+            if let Some(Event::Check(Check { standing: Standing::Assumed, claim, .. })) = &event {
+                self.n_assumptions += 1;
+                self.assumptions.push(claim.clone());
+            }
             event.into_iter().for_each(&mut *report);
         }
         if needed == statements.len() { self.check_settings() } else { Ok(()) }

@@ -56,10 +56,7 @@ impl Evaluation<'_> {
         match (value, value.as_quantity()) {
             (Value::Formula(expr) | Value::Condition(expr), _) => Ok(expr.clone()),
             (_, Some(number)) => Ok(Expr::constant(self.strip(&number))),
-            (Value::Range(_), _) => {
-                Err(wrong_type(span, Shape::Number, "a range").with_help("use one of its ends, `.lo` or `.hi`"))
-            }
-            _ => Err(wrong_type(span, Shape::Number, value.describe())),
+            _ => Err(value.not_a_number(span)),
         }
     }
 
@@ -165,9 +162,10 @@ impl Evaluation<'_> {
 
     pub fn index(&mut self, owner: &Value, index: &Value, span: Span) -> Fallible<Value> {
         match (owner, index, index.as_quantity()) {
-            (Value::List(_) | Value::Record(_), Value::Text(name), _) => {
+            (Value::List(_) | Value::Record(_) | Value::Stored(_), Value::Text(name), _) => {
                 self.field(owner, &Ident { name: name.clone(), span })
             }
+            (Value::Stored(stored), ..) => self.stored_index(stored, index, span),
             (Value::List(items), _, Some(index)) => {
                 Ok(items[position_in(&self.strip(&index), items.len(), span)?].clone())
             }

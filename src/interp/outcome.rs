@@ -3,6 +3,7 @@
 use super::Evaluation;
 use super::value::Value;
 use crate::diag::{Diagnostic, Fallible, Span};
+use crate::expr::Name;
 use crate::quantity::{Quantity, Range, Status};
 
 pub enum Event {
@@ -19,7 +20,9 @@ pub enum Shown {
     Truth(bool),
     Text(String),
     List(Vec<Shown>),
-    Record(Vec<(String, Shown)>),
+    Record(Vec<(Name, Shown)>),
+    /// An empty cell of a table.
+    Blank,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,10 +72,13 @@ impl Evaluation<'_> {
                 Shown::List(items.iter().map(|item| self.shown(item, status, span)).collect::<Fallible<_>>()?)
             }
             Value::Record(record) => {
-                let field =
-                    |(name, value): (&crate::expr::Name, _)| Ok((name.to_string(), self.shown(value, status, span)?));
+                let field = |(name, value): (&Name, _)| Ok((name.clone(), self.shown(value, status, span)?));
                 Shown::Record(record.names.iter().zip(&*record.values).map(field).collect::<Fallible<_>>()?)
             }
+            Value::Stored(_) => {
+                self.written_out(value.clone(), span).and_then(|rows| self.shown(&rows, status, span))?
+            }
+            Value::Blank(_) => Shown::Blank,
             Value::Function(closure) => Shown::Text(format!("fn {}", closure.definition.name.name)),
             Value::Model(model) => Shown::Text(self.build(model)?.instance.model.summary()),
             Value::Formula(_) | Value::Condition(_) | Value::Choice(..) => {

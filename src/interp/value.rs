@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
+use super::data::{Blank, Stored};
 use super::env::Env;
 use super::models::ModelValue;
+use crate::check::builtins::Shape;
+use crate::check::wrong_type;
+use crate::diag::{Diagnostic, Span};
 use crate::expr::{Expr, Name};
 use crate::model::{Datum, Meaning, Variable};
 use crate::quantity::{Quantity, Range, Real, Status};
@@ -24,6 +28,10 @@ pub enum Value {
     Choice(Arc<[Name]>, Expr),
     Function(Arc<Closure>),
     Model(Arc<ModelValue>),
+    /// A name may hold one, but `eval` gives it as a list.
+    Stored(Arc<Stored>),
+    /// Only ever a field of a row.
+    Blank(Blank),
 }
 
 /// The rows of a table share their names.
@@ -92,6 +100,18 @@ impl Value {
         }
     }
 
+    pub fn not_a_number(&self, span: Span) -> Diagnostic {
+        let error = wrong_type(span, Shape::Number, self.describe());
+        match self {
+            Value::Range(_) => error.with_help("use one of its ends, `.lo` or `.hi`"),
+            Value::Text(text) => {
+                error.with_help(format!("it is the text \"{}\"", text.chars().take(40).collect::<String>()))
+            }
+            Value::Blank(blank) => blank.error(),
+            _ => error,
+        }
+    }
+
     pub fn weakened(&self, status: Status) -> Value {
         let each = |values: &[Value]| values.iter().map(|value| value.weakened(status)).collect();
         match self {
@@ -112,6 +132,7 @@ impl Value {
             (Value::Number(a), Value::Number(b)) => a.real() == b.real() && a.status() == b.status(),
             (Value::Truth(a), Value::Truth(b)) => a == b,
             (Value::Text(a), Value::Text(b)) => a == b,
+            (Value::Stored(a), Value::Stored(b)) => Arc::ptr_eq(a, b),
             (Value::List(a), Value::List(b)) => {
                 Arc::ptr_eq(a, b) || (a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| a.is_same(b)))
             }
@@ -125,7 +146,8 @@ impl Value {
             Value::Truth(_) => "a condition",
             Value::Text(_) => "a string or label",
             Value::Range(_) => "a range",
-            Value::List(_) => "a list",
+            Value::List(_) | Value::Stored(_) => "a list",
+            Value::Blank(_) => "a blank cell",
             Value::Record(_) => "a record",
             Value::Formula(_) => "a number that depends on the state",
             Value::Condition(_) => "a condition that depends on the state",

@@ -43,8 +43,26 @@ pub fn range(lo: f64, hi: f64) -> String {
     format!("{} to {}", end(lo, false), end(hi, true))
 }
 
-/// The number itself if it is exact and short; else a centre and a radius; or two ends if those are far apart.
+/// `x` to `n_digits` significant digits: rounded up, or else down.
+pub fn significant(x: f64, n_digits: i32, is_up: bool) -> String {
+    rounded(x, if x.is_finite() { leading(x) + 1 - n_digits } else { 0 }, is_up)
+}
+
+/// Its enclosure, and its standard error if it has one.
 pub fn number(x: &Quantity) -> String {
+    match x.stderr().filter(|stderr| stderr.is_normal()) {
+        Some(stderr) => {
+            let is_centred = (x.value() - x.lo().midpoint(x.hi())).abs() <= 0.1 * stderr;
+            let shown = if is_centred { centred(x.lo(), x.hi(), leading(stderr) - 1) } else { enclosure(x) };
+            let rough: f64 = format!("{stderr:.1e}").parse().expect("it is a number");
+            format!("{shown} (stderr {})", significant(rough.next_down(), 2, true))
+        }
+        None => enclosure(x),
+    }
+}
+
+/// The number itself if it is exact and short; else a centre and a radius; or two ends if those are far apart.
+fn enclosure(x: &Quantity) -> String {
     let (lo, hi) = (x.lo(), x.hi());
     if let Some(exact) = x.real().short_decimal(if x.real().exact().is_some_and(Rational::is_int) { 30 } else { 15 }) {
         return exact;
@@ -62,10 +80,16 @@ pub fn number(x: &Quantity) -> String {
         };
         return format!("{estimate}{}", range(lo, hi));
     }
-    let exponent = (leading(size) + 1 - MAX_DIGITS).max(if width > 0.0 { leading(width) } else { i32::MIN });
+    centred(lo, hi, if width > 0.0 { leading(width) } else { i32::MIN })
+}
+
+/// A centre and a radius, with no digit of less weight than 10^`finest`.
+fn centred(lo: f64, hi: f64, finest: i32) -> String {
+    let exponent = (leading(lo.abs().max(hi.abs())) + 1 - MAX_DIGITS).max(finest);
     let [lo, hi] = [lo, hi].map(|end| rational_of(end) / power_of_ten(exponent));
     let centre = ((&lo + &hi) / Rational::from(2)).round();
     let radius = (hi - Rational::from(centre.clone())).max(Rational::from(centre.clone()) - lo).ceil().max(IBig::ONE);
-    let radius = if (-3..=3).contains(&exponent) { decimal(radius, exponent) } else { format!("{radius}e{exponent}") };
+    let is_plain = (-3..=3).contains(&exponent) || radius >= IBig::from(20);
+    let radius = if is_plain { decimal(radius, exponent) } else { format!("{radius}e{exponent}") };
     format!("{} ± {radius}", decimal(centre, exponent))
 }

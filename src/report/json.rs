@@ -18,23 +18,13 @@ pub struct Document {
 impl Document {
     pub fn add(&mut self, event: &Event, sources: &Sources) {
         match event {
-            Event::Result { name, value } => {
-                let value = shown(value, &|x| self.with_assumptions(number(x), x.status()));
-                self.results.insert(name.clone(), value);
-            }
+            Event::Result { name, value } => _ = self.results.insert(name.clone(), result(value, &self.assumptions)),
             Event::Check(verdict) => {
                 self.assumptions.extend((verdict.standing == Standing::Assumed).then(|| verdict.claim.clone()));
-                self.checks.push(self.with_assumptions(check(verdict), verdict.status));
+                self.checks.push(with_assumptions(check(verdict), verdict.status, &self.assumptions));
             }
             Event::Warning(warning) => self.warnings.push(message(warning, sources)),
         }
-    }
-
-    fn with_assumptions(&self, mut entry: Value, status: Status) -> Value {
-        if let Status::Assumed(_) = status {
-            entry["assumes"] = status.assumptions().map(|k| self.assumptions[k].as_str()).collect();
-        }
-        entry
     }
 
     pub fn finish(self, errors: &[Diagnostic], sources: &Sources) -> Value {
@@ -47,6 +37,18 @@ impl Document {
         ];
         Value::Object(parts.into_iter().map(|(name, part)| (name.to_owned(), part)).collect())
     }
+}
+
+/// `assumptions` are the claims that have been assumed, in order.
+pub fn result(value: &Shown, assumptions: &[String]) -> Value {
+    shown(value, &|x| with_assumptions(number(x), x.status(), assumptions))
+}
+
+fn with_assumptions(mut entry: Value, status: Status, assumptions: &[String]) -> Value {
+    if let Status::Assumed(_) = status {
+        entry["assumes"] = status.assumptions().map(|k| assumptions[k].as_str()).collect();
+    }
+    entry
 }
 
 fn float(x: f64) -> Value {
@@ -72,9 +74,10 @@ fn shown(value: &Shown, number: &dyn Fn(&Quantity) -> Value) -> Value {
         Shown::Range(range) => number(range.whole()),
         Shown::Truth(truth) => (*truth).into(),
         Shown::Text(text) => text.as_str().into(),
+        Shown::Blank => Value::Null,
         Shown::List(items) => items.iter().map(|item| shown(item, number)).collect(),
         Shown::Record(fields) => {
-            Value::Object(fields.iter().map(|(name, value)| (name.clone(), shown(value, number))).collect())
+            Value::Object(fields.iter().map(|(name, value)| (name.to_string(), shown(value, number))).collect())
         }
     }
 }

@@ -2,13 +2,18 @@
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Severity};
 
-use super::{digits, printable};
+use super::grid::{Cell, grid};
+use super::{as_matrix, as_table, digits, printable};
 use crate::diag::{Diagnostic, Sources, Span};
+use crate::expr::Name;
 use crate::interp::{Check, Shown, Standing};
 use crate::quantity::Status;
 
 /// A list that is longer than this on one line gets a line for each item.
 const MAX_LINE: usize = 90;
+/// Of a longer list than this, only so many items are kept at each end.
+const MAX_ITEMS: usize = 120;
+const KEPT: usize = 10;
 /// More of a source line than this is not worth quoting.
 const MAX_QUOTED: usize = 400;
 
@@ -18,7 +23,7 @@ fn status(value: &Shown) -> Option<Status> {
         Shown::Number(x) if x.status() == Status::Certified && x.real().short_decimal(30).is_some() => None,
         Shown::Number(x) => Some(x.status()),
         Shown::Range(range) => Some(range.whole().status()),
-        Shown::Truth(_) | Shown::Text(_) => None,
+        Shown::Truth(_) | Shown::Text(_) | Shown::Blank => None,
         Shown::List(items) => items.iter().filter_map(status).reduce(Status::and),
         Shown::Record(fields) => fields.iter().filter_map(|(_, value)| status(value)).reduce(Status::and),
     }
@@ -30,17 +35,34 @@ fn inline(value: &Shown) -> String {
         Shown::Range(range) => digits::range(range.whole().lo(), range.whole().hi()),
         Shown::Truth(truth) => truth.to_string(),
         Shown::Text(text) => printable(text),
-        Shown::List(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
-        Shown::Record(fields) => {
-            format!(
-                "{{{}}}",
-                fields
-                    .iter()
-                    .map(|(name, value)| format!("{} = {}", printable(name), inline(value)))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            )
+        Shown::Blank => String::new(),
+        Shown::List(items) => {
+            let item =
+                |place: Option<usize>| place.map_or_else(|| cut_note(items.len(), "more"), |k| inline(&items[k]));
+            format!("[{}]", places(items.len()).map(item).collect::<Vec<_>>().join(", "))
         }
+        Shown::Record(fields) => {
+            let field = |(name, value): &(Name, Shown)| format!("{} = {}", printable(name), inline(value));
+            format!("{{{}}}", fields.iter().map(field).collect::<Vec<_>>().join(", "))
+        }
+    }
+}
+
+/// The places of the items that are printed, with `None` where the middle of a long list is left out.
+fn places(len: usize) -> impl Iterator<Item = Option<usize>> {
+    let (head, tail) = if len > MAX_ITEMS { (KEPT, len - KEPT) } else { (len, len) };
+    (0..head).map(Some).chain((head < tail).then_some(None)).chain((tail..len).map(Some))
+}
+
+fn cut_note(len: usize, noun: &str) -> String {
+    format!("… {} {noun} …", len - 2 * KEPT)
+}
+
+fn is_cut(value: &Shown) -> bool {
+    match value {
+        Shown::List(items) => items.len() > MAX_ITEMS || items.iter().any(is_cut),
+        Shown::Record(fields) => fields.iter().any(|(_, value)| is_cut(value)),
+        _ => false,
     }
 }
 
@@ -53,59 +75,72 @@ fn tag(value: &Shown) -> String {
     status(value).map_or(String::new(), |status| format!("({})", worth(status)))
 }
 
-/// Rows of cells in aligned columns, indented. The last cell of a row does not widen its column.
-fn columns(rows: Vec<Vec<String>>) -> String {
-    let width =
-        |k: usize| rows.iter().filter(|row| k + 1 < row.len()).map(|row| row[k].chars().count()).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
-    let line = |row: &Vec<String>| {
-        row.iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("  {cell:<width$}"))
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-/// The names of a table's columns, if the items are like records.
-fn header(items: &[Shown]) -> Option<Vec<&String>> {
-    fn names(item: &Shown) -> Option<Vec<&String>> {
-        if let Shown::Record(fields) = item { Some(fields.iter().map(|(name, _)| name).collect()) } else { None }
-    }
-    names(items.first()?).filter(|first| items.iter().all(|item| names(item).as_ref() == Some(first)))
-}
-
 pub fn result(name: &str, value: &Shown) -> String {
-    let name = printable(name);
-    let heading = |body: String| format!("{}\n{body}", format!("{name} = {}", tag(value)).trim_end());
-    match value {
-        Shown::Record(fields) if status(value).is_some() => {
-            let row = |(name, value): &(String, Shown)| {
-                [printable(name), inline(value), tag(value)].into_iter().filter(|cell| !cell.is_empty()).collect()
-            };
-            format!("{name} =\n{}", columns(fields.iter().map(row).collect()))
-        }
-        Shown::List(items) if let Some(header) = header(items) => {
-            let cells = |item: &Shown| {
-                if let Shown::Record(fields) = item {
-                    fields.iter().map(|(_, value)| inline(value)).collect()
-                } else {
-                    Vec::new()
-                }
-            };
-            heading(columns(
-                std::iter::once(header.into_iter().map(|name| printable(name)).collect())
-                    .chain(items.iter().map(cells))
-                    .collect(),
-            ))
-        }
-        Shown::List(items) if inline(value).chars().count() > MAX_LINE => heading(columns(
-            items.iter().enumerate().map(|(k, item)| vec![format!("[{}]", k + 1), inline(item)]).collect(),
-        )),
-        _ => format!("{name} = {}  {}", inline(value), tag(value)).trim_end().to_owned(),
+    let text = named(&printable(name), value).join("\n");
+    if !is_cut(value) {
+        return text;
     }
+    let name = if name.chars().all(|c| c.is_alphanumeric() || c == '_') { name } else { "…" };
+    let extension = if matches!(value, Shown::List(_)) { "csv" } else { "json" };
+    format!("{text}\n  `show save({name}, \"all.{extension}\")` writes all of it")
+}
+
+fn named(name: &str, value: &Shown) -> Vec<String> {
+    let heading = |tag: String| format!("{name} = {tag}").trim_end().to_owned();
+    let (heading, body) = match (value, list_lines(value)) {
+        (Shown::Record(fields), _) if status(value).is_some() || fields.iter().any(|field| is_table(&field.1)) => {
+            (heading(String::new()), record_lines(fields))
+        }
+        (_, Some(lines)) => (heading(tag(value)), lines),
+        _ => (heading(format!("{}  {}", inline(value), tag(value))), Vec::new()),
+    };
+    std::iter::once(heading).chain(body.iter().map(|line| format!("  {line}").trim_end().to_owned())).collect()
+}
+
+fn is_table(value: &Shown) -> bool {
+    matches!(value, Shown::List(items) if as_table(items).is_some())
+}
+
+/// A line for each field, except that a table gets a block.
+fn record_lines(fields: &[(Name, Shown)]) -> Vec<String> {
+    let row = |(name, value): &(Name, Shown)| {
+        [printable(name), inline(value), tag(value)]
+            .into_iter()
+            .filter(|cell| !cell.is_empty())
+            .map(Cell::text)
+            .collect()
+    };
+    let mut lines = grid(None, fields.iter().filter(|field| !is_table(&field.1)).map(row).collect()).into_iter();
+    let field = |(name, value): &(Name, Shown)| match is_table(value) {
+        true => named(&printable(name), value),
+        false => Vec::from_iter(lines.next()),
+    };
+    fields.iter().flat_map(field).collect()
+}
+
+/// The lines of a table, or of a list that is too long for one.
+fn list_lines(value: &Shown) -> Option<Vec<String>> {
+    let Shown::List(items) = value else { return None };
+    let cell =
+        |value: &Shown| Cell { text: inline(value), is_number: matches!(value, Shown::Number(_) | Shown::Range(_)) };
+    let rows = |noun: &str, row: &dyn Fn(usize) -> Vec<Cell>| {
+        let cut = || vec![Cell::text(cut_note(items.len(), noun))];
+        places(items.len()).map(|place| place.map_or_else(cut, row)).collect()
+    };
+    if let Some(table) = as_table(items) {
+        let header = table[0].iter().map(|(name, _)| printable(name)).collect();
+        return Some(grid(Some(header), rows("more rows", &|k| table[k].iter().map(|field| cell(&field.1)).collect())));
+    }
+    let place = |k: usize| Cell::text(format!("[{}]", k + 1));
+    (inline(value).chars().count() > MAX_LINE).then(|| match as_matrix(items) {
+        Some(matrix) => {
+            let entries = |k: usize| places(matrix[k].len()).map(move |j| j.map(|j| (k, j)));
+            let entry =
+                |at: Option<(usize, usize)>| at.map_or(Cell::text("…".to_owned()), |(k, j)| cell(&matrix[k][j]));
+            grid(None, rows("more rows", &|k| std::iter::once(place(k)).chain(entries(k).map(entry)).collect()))
+        }
+        None => grid(None, rows("more", &|k| vec![place(k), cell(&items[k])])),
+    })
 }
 
 pub fn check(check: &Check) -> String {

@@ -1,5 +1,6 @@
 //! The compiled function that lists the enabled branches of a state.
 
+use super::listed::Listed;
 use crate::chain::moves::Kinds;
 use crate::expr::{Evaluator, ExprId, Tape};
 use crate::jit::{Layout, Lowering, Output, Program};
@@ -63,9 +64,9 @@ impl Tag {
     }
 }
 
-pub fn sites<'a>(model: &'a Model, layout: &Layout, tape: &mut Tape) -> Vec<Site<'a>> {
+pub fn sites<'a>(model: &'a Model, layout: &Layout, listed: &Listed, tape: &mut Tape) -> Vec<Site<'a>> {
     let (mut sites, mut command_number) = (Vec::new(), 0);
-    for (number, jump) in model.jumps.iter().enumerate() {
+    for (number, jump) in model.jumps.iter().enumerate().filter(|&(number, _)| !listed.has(number)) {
         let commands =
             jump.factors.iter().enumerate().flat_map(|(factor, commands)| commands.iter().map(move |c| (factor, c)));
         for (factor, command) in commands {

@@ -3,6 +3,7 @@
 mod code;
 mod faults;
 mod index;
+mod listed;
 mod row;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use crate::expr::{Evaluator, Tape};
 use crate::jit::{Layout, Lowering, Output, Program};
 use crate::linalg::GraphBuilder;
 use crate::model::{Clock, Domain, Model};
+use listed::Listed;
 use row::Row;
 
 /// The sizes of code that an unbounded variable gets room for, in turn.
@@ -63,10 +65,10 @@ pub fn explore(model: &Model, context: &Context, enough: usize) -> Fallible<Expl
 }
 
 fn search(model: &Model, layout: &Layout, context: &Context, enough: usize) -> Result<(Vec<u64>, Moves), Stop> {
-    let mut tape = Tape::default();
-    let sites = code::sites(model, layout, &mut tape);
+    let (mut tape, mut kinds) = (Tape::default(), Kinds::default());
+    let listed = Listed::new(model, layout, &mut kinds);
+    let sites = code::sites(model, layout, &listed, &mut tape);
     let constraint = model.constraint.as_ref().map(|condition| tape.add(condition));
-    let mut kinds = Kinds::default();
     let mut program = code::compile(&sites, &tape, layout, &mut kinds);
     let mut constraint = constraint.map(|condition| {
         let mut lowering = Lowering::new(&tape, layout);
@@ -95,7 +97,7 @@ fn search(model: &Model, layout: &Layout, context: &Context, enough: usize) -> R
         state.iter_mut().zip(index.state(x)).for_each(|(word, &stored)| *word = stored);
         let records =
             program.run(&state, &mut |site, evaluator| code::outcome(&sites[site], evaluator, &mut row.kinds));
-        row.fill(&state, records)?;
+        row.fill(&state, records, listed.edges(&state))?;
         for (k, target) in row.targets.chunks_exact(state.len()).enumerate() {
             let kind = row.found[k];
             if model.constraint.is_none() || target == state || is_allowed(target)? {

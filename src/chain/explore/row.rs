@@ -51,7 +51,7 @@ impl<'a> Row<'a> {
     }
 
     #[inline]
-    pub fn fill(&mut self, state: &[u64], words: &[u64]) -> Result<(), Stop> {
+    pub fn fill(&mut self, state: &[u64], words: &[u64], listed: &[(u32, u64)]) -> Result<(), Stop> {
         self.found.clear();
         self.targets.clear();
         self.choices = 0;
@@ -66,6 +66,10 @@ impl<'a> Row<'a> {
                 }
                 _ => at = self.add_jump(Records { state, words }, at)?,
             }
+        }
+        for &(kind, target) in listed {
+            self.found.push(kind);
+            self.targets.push(target);
         }
         if matches!(self.model.dynamics, Dynamics::Generator) { Ok(()) } else { self.complete(state) }
     }
