@@ -51,7 +51,7 @@ pub fn parse(text: &str, origin: &Origin) -> Fallible<Matrix> {
         rows[row].push((column, value));
     }
     if let Some(line) = lines.next() {
-        return Err(reader.error(line, format!("this is past the {n_entries} entries that the file declares")));
+        return Err(reader.error(line, format!("this is one entry more than the {n_entries} that the file declares")));
     }
     for (row, entries) in rows.iter_mut().enumerate() {
         entries.sort_unstable_by_key(|entry| entry.0);

@@ -23,7 +23,7 @@ impl Matrix {
         if text.trim_start().starts_with("%%") || path.extension().is_some_and(|end| end.eq_ignore_ascii_case("mtx")) {
             return market::parse(&text, &origin);
         }
-        let mut sheet = Sheet::new(&text, origin, mark)?.parted_at_spaces()?;
+        let mut sheet = Sheet::new(&text, origin, mark, false)?.parted_at_spaces()?;
         sheet.drop_totals(warnings);
         Grid::find(&sheet, warnings)?.numbers()
     }
@@ -59,7 +59,11 @@ impl<'a> Grid<'a> {
             sheet.error(last, format_args!("{} is not a number, nor is any other cell", quoted(sheet.cell(last, 0))))
         })?;
         let (rows, mut header) = (&sheet.rows[first..], first.checked_sub(1).map(|above| &sheet.rows[above]));
-        let is_used = |&column: &usize| rows.iter().any(|row| !sheet.cell(row, column).is_empty());
+        let is_named = |column: usize| {
+            column > 0
+                && header.is_some_and(|header| !sheet.cell(header, column).is_empty() && !sheet.is_comment(header))
+        };
+        let is_used = |&column: &usize| rows.iter().any(|row| !sheet.cell(row, column).is_empty()) || is_named(column);
         let mut grid = Grid { sheet, rows, columns: (0..sheet.common_width(first)?).filter(is_used).collect() };
         let (top, side) = (grid.across(&rows[0]), grid.down(0));
         let (n_rows, n_columns) = (side.len(), top.len());

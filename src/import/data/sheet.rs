@@ -42,14 +42,15 @@ impl Row {
 }
 
 impl Sheet {
-    pub fn new(text: &str, origin: Origin, mark: Option<Mark>) -> Fallible<Sheet> {
+    pub fn new(text: &str, origin: Origin, mark: Option<Mark>, needs_header: bool) -> Fallible<Sheet> {
         // Excel takes a first line of this form to name the separator.
         let (text, named) = match text.as_bytes() {
             [b's', b'e', b'p', b'=', named, b'\r' | b'\n', ..] if named.is_ascii() => (&text[5..], Some(*named)),
             _ => (text, None),
         };
-        let found = named.or_else(|| separator(text));
-        let separator = found.unwrap_or(if is_column_with_commas(text) { b';' } else { b',' });
+        let has_decimal_commas = needs_header && is_column_with_commas(text);
+        let found = named.or_else(|| separator(text).filter(|_| !has_decimal_commas));
+        let separator = found.unwrap_or(if has_decimal_commas { b';' } else { b',' });
         let mut sheet = Sheet { origin, separator, mark, text: String::new(), starts: vec![0], rows: Vec::new() };
         let (mut reader, mut record) = (reader(text, separator), csv::StringRecord::new());
         let (mut next, mut line, mut last) = (0, 1, 0..0);
@@ -59,7 +60,9 @@ impl Sheet {
             let written = text[start..read.end].trim_end_matches(['\r', '\n']);
             next = read.end;
             // With one column, a pair of quotes is how a blank cell is told from a blank line.
-            if record.iter().all(|cell| trimmed(cell).is_empty()) && !(found.is_none() && written == "\"\"") {
+            let is_blank =
+                record.iter().all(|cell| trimmed(cell).is_empty()) && !(found.is_none() && written == "\"\"");
+            if is_blank || is_fence(written) {
                 continue;
             }
             line += count_line_ends(&text[last.start..start]);
@@ -197,6 +200,11 @@ pub fn is_total(cell: &str) -> bool {
     words.iter().any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word))
 }
 
+/// A table that is copied from a chat or a README may come with its code fence.
+fn is_fence(line: &str) -> bool {
+    line.strip_prefix("```").is_some_and(|language| language.chars().all(char::is_alphabetic))
+}
+
 /// The value that occurs most often, or the earliest of those that do, and how often.
 pub fn most_common(values: impl Iterator<Item = usize> + Clone) -> Option<(usize, usize)> {
     let mut counts = HashMap::<usize, usize>::new();
@@ -221,11 +229,10 @@ fn separator(text: &str) -> Option<u8> {
         let (_, count) = most_common(widths.iter().copied().filter(|&width| width > 1))?;
         (2 * count > widths.iter().filter(|&&width| width == 1).count()).then_some((separator, count))
     };
-    let best = SEPARATORS.into_iter().filter_map(agreeing).max_by_key(|&(_, count)| count);
-    best.map(|(separator, _)| separator).filter(|&best| best != b',' || !is_column_with_commas(text))
+    SEPARATORS.into_iter().filter_map(agreeing).max_by_key(|&(_, count)| count).map(|(separator, _)| separator)
 }
 
-/// Whether it is one named column of numbers with decimal commas, none of which could be two cells.
+/// Whether it is one named column of numbers with decimal commas. Parted at those, it would have no header.
 fn is_column_with_commas(text: &str) -> bool {
     let rows: Vec<_> = top_rows(text, b';').collect();
     let is_number = |row: &csv::StringRecord| Numeral::new(trimmed(&row[0]), Mark::Comma).is_some();

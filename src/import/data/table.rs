@@ -13,6 +13,8 @@ use crate::model::Datum;
 
 /// A column with more different texts than this is not one of labels.
 const MAX_LABELS: usize = 1000;
+/// The most rows of notes that look like rows of the table.
+const MAX_NOTES: usize = 20;
 
 pub struct Table {
     sheet: Sheet,
@@ -25,9 +27,9 @@ pub struct Table {
 
 impl Table {
     pub fn read(path: &Path, origin: Origin, mark: Option<Mark>, warnings: &mut Vec<Diagnostic>) -> Fallible<Table> {
-        let mut sheet = Sheet::new(&origin.read(path)?, origin, mark)?;
+        let mut sheet = Sheet::new(&origin.read(path)?, origin, mark, true)?;
         sheet.drop_totals(warnings);
-        let first = header(&sheet) + 1;
+        let first = header(&sheet, warnings) + 1;
         let (header, rows) = (&sheet.rows[first - 1], &sheet.rows[first..]);
         if sheet.filled(header).all(is_numeral) && !sheet.cell(header, 0).is_empty() {
             let error = sheet.error(header, "expected the names of the columns, but found only numbers");
@@ -128,25 +130,33 @@ impl Table {
 type Labels<'a> = IndexMap<&'a str, (Name, &'a Row), hashbrown::DefaultHashBuilder>;
 
 /// The place of the row of names. Above it may be a title and notes, which fill fewer cells or stand apart.
-fn header(sheet: &Sheet) -> usize {
+fn header(sheet: &Sheet, warnings: &mut Vec<Diagnostic>) -> usize {
     let rows = &sheet.rows[..sheet.rows.len().min(SAMPLE)];
     let n_filled = |row: &Row| sheet.filled(row).count();
     let usual = most_common(rows.iter().rev().map(n_filled)).map_or(0, |(count, _)| count);
     // A column of row numbers often has no name.
-    let lacks_only_first = |row: &Row| sheet.cell(row, 0).is_empty() && n_filled(row) + 1 == usual;
+    let lacks_only_first = |row: &Row| usual > 1 && sheet.cell(row, 0).is_empty() && n_filled(row) + 1 == usual;
     let is_wide = |row: &Row| !sheet.is_comment(row) && (2 * n_filled(row) > usual || lacks_only_first(row));
-    let widest = rows.iter().position(is_wide).unwrap_or(0);
+    let first = rows.iter().position(is_wide).unwrap_or(0);
 
+    // Notes may be as wide as the table. Then the names are the first row after them, if that is plainly not data.
+    let begins_anew =
+        |&k: &usize| rows[k].follows_blank || (k <= first + 2 && n_filled(&rows[k]) > n_filled(&rows[k - 1]));
+    let Some(later) = (first + 1..rows.len()).take(MAX_NOTES).find(begins_anew) else { return first };
+    let (notes, names, below) = (&rows[first..later], &rows[later], &rows[later + 1..]);
     let has_numbers = |row: &Row| sheet.cells(row).any(is_numeral);
-    let Some(apart) = (widest + 1..rows.len()).find(|&k| rows[k].follows_blank) else { return widest };
-    let (names, below) = (&rows[apart], &rows[apart + 1..]);
-    let recurs =
-        |place: usize| rows.iter().filter(|row| sheet.cell(row, place) == sheet.cell(names, place)).count() > 1;
+    let recurs = |(place, name): (usize, &str)| {
+        !name.is_empty() && rows.iter().filter(|row| sheet.cell(row, place) == name).count() > 1
+    };
+    let is_title = usual == 1 && notes.iter().filter(|row| n_filled(row) > 0).count() == 1;
     let is_header = n_filled(names) >= usual
         && !has_numbers(names)
         && !sheet.cells(names).any(text::looks_missing)
-        && !(0..names.width()).any(|place| !sheet.cell(names, place).is_empty() && recurs(place))
+        && !sheet.cells(names).enumerate().any(recurs)
         && below.first().is_some_and(|row| !row.follows_blank)
-        && (below.iter().all(has_numbers) || (usual == 1 && apart == 1));
-    if is_header { apart } else { widest }
+        && (below.iter().all(has_numbers) || is_title);
+    if is_header && notes.iter().any(has_numbers) {
+        warnings.push(sheet.error(names, "this is taken as the header, and what is above it as notes"));
+    }
+    if is_header { later } else { first }
 }

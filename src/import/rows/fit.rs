@@ -68,7 +68,7 @@ pub fn fit(seen: &[Datum], times: Option<(&[Real], Span)>, span: Span) -> Fallib
 fn encoded(seen: &[Datum], span: Span) -> Fallible<(Meaning, Vec<i64>)> {
     let kind = std::mem::discriminant::<Datum>;
     if let Some(k) = seen.iter().position(|datum| kind(datum) != kind(&seen[0])) {
-        let entries = format!("the first is `{}` and entry {} is `{}`", seen[0], k + 1, seen[k]);
+        let entries = format!("entry {}, `{}`, is unlike the first", k + 1, seen[k]);
         return Err(Diagnostic::new(span, format!("the states must be all numbers or all labels, but {entries}")));
     }
     let unfit = |datum: &Datum| {

@@ -140,7 +140,7 @@ fn application(element: Element, depth: usize) -> Fallible<TermKind> {
     };
     let (qualifiers, operands): (Vec<_>, Vec<_>) = children.partition(|child| child.name() == qualifier);
     if !counts.contains(&operands.len()) || qualifiers.len() > 1 {
-        return Err(element.error(format!("`<{name}>` cannot be applied to {} operands", operands.len())));
+        return Err(element.error(format!("{} is the wrong number of operands for `<{name}>`", operands.len())));
     }
     let first = match qualifiers.first() {
         Some(&given) => Some(term(only_child(given)?, depth + 1)?),

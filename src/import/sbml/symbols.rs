@@ -109,8 +109,8 @@ impl<'a> Symbols<'a> {
             Diagnostic::new(span, format!("the file has no function `{name}`")).suggesting(name, functions.keys())
         })?;
         if function.arguments.len() != values.len() {
-            let counts = format!("{} arguments, but is given {}", function.arguments.len(), values.len());
-            return Err(Diagnostic::new(span, format!("`{name}` takes {counts}")));
+            let counts = format!("{}, but it is given {}", function.arguments.len(), values.len());
+            return Err(Diagnostic::new(span, format!("the number of arguments of `{name}` is {counts}")));
         }
         if self.calling.contains(name) {
             return Err(Diagnostic::new(span, format!("the function `{name}` calls itself")));

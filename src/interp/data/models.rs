@@ -37,7 +37,8 @@ impl Evaluation<'_> {
             let entries = self.reals(row.clone(), span)?;
             if entries.len() != *n_columns.get_or_insert(entries.len()) {
                 let (place, first) = (rows.len() + 1, n_columns.unwrap_or(0));
-                let message = format!("row {place} has {} entries, but the first has {first}", entries.len());
+                let message =
+                    format!("the length of row {place} is {}, but that of the first is {first}", entries.len());
                 return Err(Diagnostic::new(span, message));
             }
             rows.push(entries.into_iter().enumerate().filter(|(_, value)| !value.is_zero()).collect());

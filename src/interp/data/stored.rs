@@ -4,8 +4,7 @@
 use std::sync::Arc;
 
 use crate::cache::Cache;
-use crate::check::no_such_field;
-use crate::diag::{Diagnostic, Fallible, Span};
+use crate::diag::{Diagnostic, Fallible, Span, listed};
 use crate::expr::{Name, position_in};
 use crate::import::data::{Matrix, Table};
 use crate::interp::Evaluation;
@@ -128,12 +127,26 @@ impl Evaluation<'_> {
                 .written_out(Value::Stored(Arc::clone(stored)), field.span)
                 .and_then(|rows| self.field(&rows, field));
         };
-        let place = table.names.iter().position(|name| *name == field.name).ok_or_else(|| {
-            no_such_field(field, &format!("`{}`", table.origin().name), &table.names)
-                .reworded(|message| message.replacen("has no field", "has no column", 1))
-        })?;
+        let place = self.column_named(table, field)?;
         let column = self.column(table, place, &caches[place])?;
         column.first_blank.map_or(Ok(Value::List(Arc::clone(&column.cells))), |row| Err(table.blank_cell(row, place)))
+    }
+
+    /// A name in another letter case will do, with a warning, if only one column has it.
+    fn column_named(&mut self, table: &Table, field: &Ident) -> Fallible<usize> {
+        let (names, file) = (&table.names, &table.origin().name);
+        if let Some(place) = names.iter().position(|name| *name == field.name) {
+            return Ok(place);
+        }
+        let error = Diagnostic::new(field.span, format!("`{file}` has no column `{}`", field.name));
+        let mut alike = (0..names.len()).filter(|&place| names[place].to_lowercase() == field.name.to_lowercase());
+        let (Some(place), None) = (alike.next(), alike.next()) else {
+            return Err(error
+                .with_help(format!("its columns are: {}", listed(names, "and")))
+                .suggesting(&field.name, names));
+        };
+        self.warnings.push(error.reworded(|problem| format!("{problem}, so `{}` is used", names[place])));
+        Ok(place)
     }
 
     pub fn stored_index(&mut self, stored: &Arc<Stored>, index: &Value, span: Span) -> Fallible<Value> {
