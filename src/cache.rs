@@ -28,6 +28,10 @@ impl<T> Cache<T> {
         Ok(Arc::clone(lock(&self.0).get_or_insert(value)))
     }
 
+    pub fn clear(&self) {
+        *lock(&self.0) = None;
+    }
+
     pub fn peek(&self) -> Option<Arc<T>> {
         lock(&self.0).clone()
     }

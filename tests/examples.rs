@@ -8,7 +8,8 @@ use common::{transcript, uq};
 
 #[test]
 fn every_example_prints_what_it_did() {
-    let mut paths: Vec<_> = fs::read_dir("examples").unwrap().map(|entry| entry.unwrap().path()).collect();
+    let entries = ["examples", "examples/paper"].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "uq"));
     assert!(paths.len() >= 6);
     for path in paths {

@@ -58,7 +58,10 @@ impl Atoms {
             weights[k + 1] = weights[k + 1] + log.exp() * share;
         }
         let filled = knots.into_iter().zip(weights).filter(|(_, weight)| weight.hi() > 0.0);
-        Atoms { atoms: filled.map(|(knot, weight)| (knot.into(), weight.log())).chain(astride).collect(), mean: self.mean }
+        Atoms {
+            atoms: filled.map(|(knot, weight)| (knot.into(), weight.log())).chain(astride).collect(),
+            mean: self.mean,
+        }
     }
 
     /// An upper bound on log E exp(t f).
@@ -67,7 +70,8 @@ impl Atoms {
         let top = exponents().fold(f64::NEG_INFINITY, f64::max);
         let centre = self.mean.mid();
         if top - t * centre > 1.0 || self.atoms.iter().any(|atom| t * (atom.0.hi() - centre) > 300.0) {
-            return (exponents().map(|exponent| (Interval::point(exponent) - top).exp()).sum::<Interval>().log() + top).hi();
+            return (exponents().map(|exponent| (Interval::point(exponent) - top).exp()).sum::<Interval>().log() + top)
+                .hi();
         }
         // The mean is known better than the probabilities are, so they are used only beyond the first order.
         let beyond = |&(value, log): &(Interval, Interval)| {

@@ -79,5 +79,7 @@ pub fn two_sided([upper, negated_lower]: [f64; 2]) -> Quantity {
 /// Bernstein's bound for a variance, a scale and an entropy.
 pub fn bernstein_of(given: [Quantity; 3]) -> Quantity {
     let [variance, scale, eta] = given.each_ref().map(Quantity::interval);
-    given.iter().fold(Quantity::certified(super::bernstein(variance, scale, eta)), |bound, x| bound.weakened(x.status()))
+    given
+        .iter()
+        .fold(Quantity::certified(super::bernstein(variance, scale, eta)), |bound, x| bound.weakened(x.status()))
 }

@@ -21,18 +21,25 @@ impl Conjugate {
     /// F is an expression in variable 0. `None` if tF(t) could not be bounded from below.
     pub fn new(function: &Expr) -> Option<Conjugate> {
         let t = Expr::variable(SpaceId::SCRATCH, 0);
-        let (slope, logs) = (Derivatives::new(0).of(function), || (0..).map(|k| 1e-7 * FINENESS.powi(k)).take_while(|&log| log < 300.0));
+        let (slope, logs) = (Derivatives::new(0).of(function), || {
+            (0..).map(|k| 1e-7 * FINENESS.powi(k)).take_while(|&log| log < 300.0)
+        });
         let mut grid: Vec<f64> = logs().flat_map(|log| [log, -log]).map(f64::exp).chain([1.0]).collect();
         grid.sort_by(f64::total_cmp);
         let (tangent, bend) = (function.clone() + t.clone() * slope.clone(), Derivatives::new(0).of(&slope));
         let at = |expr: &Expr, t: f64| enclose(expr, &[t.into()]);
-        let is_convex = (slope.clone() + slope.clone() + t.clone() * bend).is(Comparison::GreaterOrEqual, Expr::constant(0));
+        let is_convex =
+            (slope.clone() + slope.clone() + t.clone() * bend).is(Comparison::GreaterOrEqual, Expr::constant(0));
         let mut knots: Vec<(f64, f64)> = if holds_above_zero(&function.is_defined().and(is_convex)) {
             // The supremum for the slope at t is at t, or else at 0.
             grid.iter().map(|&t| (at(&tangent, t).lo(), (at(&slope, t) * t * t).hi().max(0.0))).collect()
         } else {
             holds_above_zero(&function.is_defined()).then_some(())?;
-            by_cells(function, &grid, grid.iter().step_by(8).flat_map(|&t| [at(&tangent, t).mid(), at(function, t).mid()]))
+            by_cells(
+                function,
+                &grid,
+                grid.iter().step_by(8).flat_map(|&t| [at(&tangent, t).mid(), at(function, t).mid()]),
+            )
         };
         knots.retain(|(v, psi)| (v + psi).is_finite());
         knots.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -46,7 +53,8 @@ impl Conjugate {
             k if k == self.knots.len() => f64::INFINITY,
             k => {
                 let [(left, low), (right, high)] = [self.knots[k - 1], self.knots[k]];
-                ((Interval::point(v) - left) / (Interval::point(right) - left) * (Interval::point(high) - low) + low).hi()
+                ((Interval::point(v) - left) / (Interval::point(right) - left) * (Interval::point(high) - low) + low)
+                    .hi()
             }
         }
     }
@@ -56,15 +64,18 @@ fn holds_above_zero(condition: &Expr) -> bool {
     let t = Expr::variable(SpaceId::SCRATCH, 0);
     let half_line = [Cell(vec![Side { lo: Some(Rational::ZERO), ..Side::REALS }])];
     let plain = t.clone().is(Comparison::LessOrEqual, Expr::constant(0)).or(condition.clone());
-    let is_proved = |condition: &Expr, cells: &[Cell]| matches!(Prover::with_share(20).always(condition, cells), Outcome::Proved);
+    let is_proved =
+        |condition: &Expr, cells: &[Cell]| matches!(Prover::with_share(20).always(condition, cells), Outcome::Proved);
     // With t = e^y, every power of t is an exponential.
-    is_proved(&condition.substituted(&[t.apply(Unary::Exp)]), &[Cell(vec![Side::REALS])]) || is_proved(&plain, &half_line)
+    is_proved(&condition.substituted(&[t.apply(Unary::Exp)]), &[Cell(vec![Side::REALS])])
+        || is_proved(&plain, &half_line)
 }
 
 /// For any F: between two points of the grid, F is at least the lower end of its enclosure.
 fn by_cells(function: &Expr, grid: &[f64], slopes: impl Iterator<Item = f64>) -> Vec<(f64, f64)> {
     let ends: Vec<f64> = [0.0].into_iter().chain(grid.iter().copied()).chain([f64::INFINITY]).collect();
-    let floor = |ends: &[f64]| (Interval::new(ends[0], ends[1]), enclose(function, &[Interval::new(ends[0], ends[1])]).lo());
+    let floor =
+        |ends: &[f64]| (Interval::new(ends[0], ends[1]), enclose(function, &[Interval::new(ends[0], ends[1])]).lo());
     let cells: Vec<(Interval, f64)> = ends.windows(2).map(floor).collect();
     let supremum = |v: f64| cells.iter().map(|&(t, least)| (t * (Interval::point(v) - least)).hi()).fold(0.0, f64::max);
     slopes.map(|v| (v, supremum(v))).collect()

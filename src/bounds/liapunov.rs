@@ -14,6 +14,10 @@ pub fn bias(alpha: f64, b: f64, sigma_squared: f64, eta: f64, guess: f64, excess
         excess => ((Interval::point(alpha) * b.max(0.0) + 1.0) * k + Interval::point(alpha) * excess.max(0.0)).hi(),
     };
     let (at_zero, small) = (scale(0.0), 1e-6 * guess);
-    let least = if at_zero.is_finite() && scale(small) >= at_zero { at_zero } else { scale(descend(guess, f64::MAX, 1e-4, scale)) };
+    let least = if at_zero.is_finite() && scale(small) >= at_zero {
+        at_zero
+    } else {
+        scale(descend(guess, f64::MAX, 1e-4, scale))
+    };
     bernstein(sigma_squared.into(), least.min(at_zero).into(), eta.into()).hi()
 }

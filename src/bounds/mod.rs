@@ -10,6 +10,7 @@ mod certify;
 mod descent;
 pub mod f_sobolev;
 pub mod liapunov;
+pub mod lipschitz;
 pub mod log_sobolev;
 pub mod poincare;
 mod ratio;

@@ -23,7 +23,14 @@ pub struct Irreducible {
 
 impl Irreducible {
     pub fn new(moves: Moves, origins: Option<Vec<u32>>) -> Irreducible {
-        Irreducible { moves, origins, solver: Mutex::default(), links: Cache::default(), law: Cache::default(), gaps: Default::default() }
+        Irreducible {
+            moves,
+            origins,
+            solver: Mutex::default(),
+            links: Cache::default(),
+            law: Cache::default(),
+            gaps: Default::default(),
+        }
     }
 
     /// The chain that goes back to its initial state instead of entering one where it `stops`.

@@ -57,7 +57,7 @@ impl Chain {
         Ok(match explore::explore(&model, context, enough)? {
             Explored::Whole(layout, states, moves) => {
                 let (layout, states) = (Arc::new(layout), Arc::new(states));
- Ok(Chain { model, layout, states, moves, classes: Cache::default(), balance: Cache::default() })
+                Ok(Chain { model, layout, states, moves, classes: Cache::default(), balance: Cache::default() })
             }
             Explored::Part(states) => Err(states),
         })

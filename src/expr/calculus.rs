@@ -137,6 +137,15 @@ impl Expr {
         is_one(&self.is_defined())
     }
 
+    /// Whether its form alone shows that it is continuous wherever it has a value.
+    pub fn is_continuous(&self) -> bool {
+        self.parts().all(|node| match node.op {
+            Op::Unary(Unary::Floor | Unary::Ceil) | Op::Binary(Binary::FloorDiv | Binary::Mod) => false,
+            Op::Constant(_) | Op::Variable(_) | Op::Unary(_) | Op::Binary(_) => true,
+            _ => false,
+        })
+    }
+
     /// The same value, but none where `other` has none.
     pub fn only_where_defined(self, other: &Expr) -> Expr {
         if other.is_total() {

@@ -186,7 +186,8 @@ impl Evaluation<'_> {
             Claim::Ergodic => Fact::Ergodic,
             Claim::Decay => {
                 let [functions, measures] = ["functions", "measures"].map(|name| {
-                    self.not_negative(call.get(name).expect("it is required"), name, &inner).map(|rate| self.strip(&rate))
+                    self.not_negative(call.get(name).expect("it is required"), name, &inner)
+                        .map(|rate| self.strip(&rate))
                 });
                 match Binary::Add.apply(&functions?, &measures?).map_err(|fault| fault.at(call.span))? {
                     total if total.is_positive() => Fact::Decay(total),

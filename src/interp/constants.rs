@@ -156,7 +156,9 @@ impl Evaluation<'_> {
         let place = limits.at.as_ref().map_or(String::new(), |at| format!(", as when {}", model.describe_point(at)));
         let known = format!("{name} is {}", limits.enclosure().real());
         let verdict = match (op.decide_within([&limits.lo, &limits.hi], &limit), &limits.obstacle) {
-            (decided, Some(obstacle)) if decided.is_none() || !constant.is_functional() => return Ok(Some(obstacle.clone())),
+            (decided, Some(obstacle)) if decided.is_none() || !constant.is_functional() => {
+                return Ok(Some(obstacle.clone()));
+            }
             (Some(true), _) => Verdict::Holds,
             (Some(false), _) => Verdict::Fails(format!("{known}{place}"), limits.witness(model)),
             (None, _) => {

@@ -15,9 +15,7 @@ impl Evaluation<'_> {
     pub fn inequality(&mut self, which: Inequality, call: &Call, env: &Env) -> Fallible<Value> {
         let mut given = |place: usize| self.not_negative(call.at(place), call.builtin.params[place].name, env);
         let bound = match which {
-            Inequality::Bernstein => {
-                bernstein_of([given(0)?, given(1)?, given(2)?])
-            }
+            Inequality::Bernstein => bernstein_of([given(0)?, given(1)?, given(2)?]),
             Inequality::Gibbs => given(1).and_then(|eta| self.gibbs(call, &eta, env))?,
         };
         Ok(Value::Number(bound))

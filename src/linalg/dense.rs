@@ -31,6 +31,35 @@ pub fn eigenvalues(matrix: &Matrix) -> Option<Vec<Complex64>> {
     lend(matrix).eigenvalues().ok()
 }
 
+/// Roughly the greatest vᵀAv / vᵀBv, and a v that attains it, if B is positive definite.
+pub fn greatest_quotient(a: &Matrix, b: &Matrix) -> Option<(f64, Vec<f64>)> {
+    let inverse = cholesky(b)?.try_inverse()?;
+    let (values, vectors) = symmetric_eigen(&(&inverse * a * inverse.transpose()))?;
+    let last = values.len() - 1;
+    Some((values[last], (inverse.transpose() * vectors.column(last)).iter().copied().collect()))
+}
+
+/// Roughly the X with AX + XAᵀ + h AXAᵀ + R = 0, by summing a geometric series in ever longer strides. `None` if that
+/// does not converge, as when A is not stable.
+pub fn lyapunov(a: &Matrix, h: f64, r: &Matrix) -> Option<Matrix> {
+    let identity = Matrix::identity(a.nrows(), a.nrows());
+    let (mut step, mut total) = (&identity + a * h, r * h);
+    if h == 0.0 {
+        // Cayley's transform makes it a problem in steps.
+        let time = 0.5 / norm(a);
+        let inverse = (&identity - a * time).try_inverse()?;
+        (step, total) = (&inverse * (&identity + a * time), &inverse * r * inverse.transpose() * (2.0 * time));
+    }
+    for _ in 0..60 {
+        match norm(&step) {
+            size if size < 1e-9 => return Some(total),
+            size if size > 1e100 => break,
+            _ => (total, step) = (&step * &total * step.transpose() + total, &step * &step),
+        }
+    }
+    None
+}
+
 /// A lower triangular L for which L Lᵀ is near `matrix`.
 fn cholesky(matrix: &Matrix) -> Option<Matrix> {
     Some(own(lend(matrix).llt(Side::Lower).ok()?.L()))

@@ -105,6 +105,7 @@ impl<'a> Levels<'a> {
         let size = |x: usize| diagonal[x].abs() + shift.abs() + beside[self.graph.row(x)].iter().sum::<f64>();
         let given = 2.0 * (widest + 4) as f64 * ROUNDING * self.graph.fold_rows(0.0, size, f64::max);
         let residual = 1.001 * (errors.iter().copied().fold(0.0, f64::max) + given) + 1e-290;
-        (errors.iter().all(|error| error.is_finite()) && residual.is_finite()).then_some(Inertia { n_negative, residual })
+        (errors.iter().all(|error| error.is_finite()) && residual.is_finite())
+            .then_some(Inertia { n_negative, residual })
     }
 }

@@ -3,6 +3,7 @@
 //! [`Poisson`] is the one linear solver. It picks among elimination, a Krylov method and multilevel aggregation.
 
 mod arnoldi;
+mod balls;
 mod components;
 pub mod dense;
 mod elimination;
@@ -18,6 +19,7 @@ mod sweeps;
 mod vector;
 
 pub use arnoldi::rightmost_eigenvalues;
+pub use balls::Balls;
 pub use components::Components;
 pub use elimination::{Factors, pairwise_sum};
 pub use graph::{Graph, GraphBuilder, Rates, map_rows};

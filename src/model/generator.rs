@@ -1,7 +1,7 @@
 //! A model's generator, applied to a formula.
 
-use super::{Diffusion, Dynamics, Model, Update};
-use crate::expr::{Derivatives, Expr, sum};
+use super::{Diffusion, Dynamics, Model, Scheme, Update};
+use crate::expr::{Derivatives, Expr, SpaceId, sum};
 use crate::quantity::{Comparison, Real};
 
 /// The most moves that a model's synchronised jumps may multiply out to.
@@ -68,7 +68,7 @@ impl Diffusion {
     }
 
     /// An entry of σσᵀ.
-    fn covariance(&self, i: usize, j: usize) -> Expr {
+    pub fn covariance(&self, i: usize, j: usize) -> Expr {
         let shared = |(column, own): &(usize, Expr)| {
             let (_, other) = self.noise[j].iter().find(|(other, _)| other == column)?;
             Some(if i == j { own.clone().square() } else { own.clone() * other.clone() })
@@ -76,9 +76,14 @@ impl Diffusion {
         sum(self.noise[i].iter().filter_map(shared))
     }
 
-    /// Ag; or A(e^g) / e^g, if `is_exponent`.
+    /// Ag; or A(e^g) / e^g, if `is_exponent`. Variables past the model's own stay still.
     pub fn apply(&self, g: &Expr, is_exponent: bool) -> Expr {
-        let slopes: Vec<(usize, Expr)> = g.variables().into_iter().map(|i| (i, Derivatives::new(i).of(g))).collect();
+        let slopes: Vec<(usize, Expr)> = g
+            .variables()
+            .into_iter()
+            .filter(|&i| i < self.drift.len())
+            .map(|i| (i, Derivatives::new(i).of(g)))
+            .collect();
         let mut terms = Vec::new();
         for (i, slope) in &slopes {
             terms.push(self.whole_drift(*i) * slope.clone());
@@ -94,6 +99,31 @@ impl Diffusion {
         }
         let given = self.potential.iter().chain(self.noise.iter().flatten().map(|(_, entry)| entry));
         given.chain([g]).fold(sum(terms), Expr::only_where_defined)
+    }
+}
+
+impl Scheme {
+    /// The expectation of a polynomial, a `time` after the start of a step, as a function of the state at that start.
+    /// `None` if it is no polynomial, or the noise is not constant.
+    pub fn after(&self, g: &Expr, time: &Expr) -> Option<Expr> {
+        let (frozen, zero) = (&self.frozen, Expr::constant(0));
+        frozen.noise.iter().flatten().all(|(_, entry)| entry.as_constant().is_some()).then_some(())?;
+        let heat = Diffusion { potential: None, drift: vec![zero; frozen.drift.len()], noise: frozen.noise.clone() };
+        let (mut term, mut terms) = (g.clone(), Vec::new());
+        for k in 1.. {
+            terms.push(time.clone().pow(Expr::constant(k - 1)) * term.clone());
+            term = heat.apply(&term, false) / Expr::constant(k);
+            if term.is_zero() {
+                break;
+            }
+            if 2 * k > MAX_DEGREE || term.size() > 200_000 {
+                return None;
+            }
+        }
+        let moved: Vec<Expr> = (0..frozen.drift.len())
+            .map(|index| Expr::variable(SpaceId::SCRATCH, index) + time.clone() * frozen.whole_drift(index))
+            .collect();
+        Some(sum(terms).replacing(&|index| moved.get(index).cloned()))
     }
 }
 
@@ -163,7 +193,7 @@ impl Model {
 fn normal_expectation(g: &Expr, laws: &[[Expr; 2]]) -> Option<Expr> {
     let n = laws.len();
     // The deviations depend on the old state, so they are kept as variables of their own until the end.
-    let deviation = |index: usize| Expr::variable(crate::expr::SpaceId::SCRATCH, n + index);
+    let deviation = |index: usize| Expr::variable(SpaceId::SCRATCH, n + index);
     let mut total = g.clone();
     for index in g.variables() {
         let (mut derivatives, mut term, mut terms) = (Derivatives::new(index), total, Vec::new());

@@ -32,7 +32,9 @@ impl Model {
     pub fn slowed(&self, factor: &Expr) -> Option<Model> {
         let mut model = (factor.as_constant() != Some(&Real::ONE)).then(|| self.clone())?;
         let commands = model.jumps.iter_mut().filter_map(|jump| jump.factors.first_mut()).flatten();
-        commands.flat_map(|command| &mut command.branches).for_each(|branch| branch.rate = branch.rate.clone() / factor.clone());
+        commands
+            .flat_map(|command| &mut command.branches)
+            .for_each(|branch| branch.rate = branch.rate.clone() / factor.clone());
         Some(model)
     }
 }
@@ -40,7 +42,9 @@ impl Model {
 impl Wait {
     pub fn mean(&self) -> Expr {
         let (start, mut rows) = match self {
-            Wait::Gamma { mean, .. } | Wait::Weibull { mean, .. } | Wait::Lognormal { mean, .. } => return mean.clone(),
+            Wait::Gamma { mean, .. } | Wait::Weibull { mean, .. } | Wait::Lognormal { mean, .. } => {
+                return mean.clone();
+            }
             Wait::PhaseType { start, matrix } => (start, matrix.clone()),
         };
         // Gauss–Jordan on S t = -1, which needs no pivoting.

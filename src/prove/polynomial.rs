@@ -18,6 +18,9 @@ const MAX_TERMS: usize = 20_000;
 const MAX_POWER: i64 = 64;
 const MAX_BITS: usize = 1 << 15;
 
+/// Each product is a sorted list of variables, with repeats.
+pub type Expansion = BTreeMap<Vec<usize>, Real>;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Poly(pub BTreeMap<Monomial, Rational>);
 
@@ -184,7 +187,9 @@ impl Algebra {
                 exponential(x[0].clone(), half()).plus(&exponential(x[0].negated(), -half()), &one)
             }
             Op::Unary(Unary::Log) if let Some(u) = x[0].as_exponential() => u.clone(),
-            Op::Unary(Unary::Sqrt) if let Some(u) = x[0].as_exponential() => exponential(Poly::default().plus(u, &half()), one),
+            Op::Unary(Unary::Sqrt) if let Some(u) = x[0].as_exponential() => {
+                exponential(Poly::default().plus(u, &half()), one)
+            }
             Op::Binary(Binary::Pow) if let Some((u, power)) = x[0].as_exponential().zip(x[1].as_constant()) => {
                 exponential(Poly::default().plus(u, &power), one)
             }
@@ -328,6 +333,20 @@ impl Algebra {
             }
         }
         algebra.simplified(expr)
+    }
+
+    /// The coefficient of each product of variables, if it is a polynomial that has a value everywhere.
+    pub fn expansion(&mut self, expr: &Expr) -> Option<Expansion> {
+        let mut terms = Expansion::new();
+        for (mut monomial, coefficient) in expr.is_total().then(|| self.poly(expr))?.0 {
+            let powers = monomial.powers.extract_if(.., |atom, _| matches!(atom, Atom::Variable(_))).collect();
+            let factors = Monomial { powers, ..Monomial::default() }.factors()?;
+            let value = (Expr::constant(coefficient) * self.monomial_expr(&monomial)).as_constant()?.clone();
+            let total = terms.entry(factors).or_insert(Real::ZERO);
+            *total = Binary::Add.apply(total, &value).ok()?;
+        }
+        terms.retain(|_, coefficient| !coefficient.is_zero());
+        Some(terms)
     }
 
     /// Its constant and slopes, if it is affine.

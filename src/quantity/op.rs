@@ -200,8 +200,12 @@ impl Binary {
             (Binary::Mul, ..) if (a.is_infinite() && b.is_zero()) || (a.is_zero() && b.is_infinite()) => {
                 Err(Fault::undefined("zero times infinity has no value"))
             }
-            (Binary::Mul, ..) => enclose(a, b, |a, b| a * b),
-            (Binary::Div, ..) => enclose(a, b, |a, b| a / b),
+            (Binary::Mul, ..) => {
+                Ok(enclose(a, b, |a, b| a * b)?.with_square(squares(a, b).map(|[a, b]| a * b).as_ref()))
+            }
+            (Binary::Div, ..) => {
+                Ok(enclose(a, b, |a, b| a / b)?.with_square(squares(a, b).map(|[a, b]| a / b).as_ref()))
+            }
             (Binary::Min, ..) => enclose(a, b, Interval::min),
             (Binary::Max, ..) => enclose(a, b, Interval::max),
             (Binary::FloorDiv, ..) => Unary::Floor.apply(&Binary::Div.apply(a, b)?),
@@ -210,6 +214,14 @@ impl Binary {
             (Binary::Choose, ..) => choose(a, b),
         }
     }
+}
+
+/// The squares of two numbers, if both are rational and short.
+fn squares(a: &Real, b: &Real) -> Option<[Rational; 2]> {
+    a.known_square().or(b.known_square())?;
+    let square =
+        |x: &Real| x.known_square().cloned().or_else(|| x.exact().map(|x| x * x)).filter(|square| bits(square) < 1024);
+    Some([square(a)?, square(b)?])
 }
 
 fn enclose(a: &Real, b: &Real, f: fn(Interval, Interval) -> Interval) -> Result<Real, Fault> {

@@ -25,7 +25,7 @@ pub struct Enclosure {
     interval: Interval,
     estimate: f64,
     identity: u64,
-    /// Known for the square root of a rational, such as the size of a noise.
+    /// Known for a rational multiple of the square root of a rational, such as the size of a noise.
     square: Option<std::sync::Arc<Rational>>,
 }
 

@@ -1,10 +1,16 @@
 //! Means, variances, hitting times and generating functions.
 
+use super::simulation::Sampling;
 use super::{Constant, Fact, Formula, Instance, Query, Space, Verdict};
 use crate::chain::{Chain, Horizon, LongRun, Reward, Start, Tilt, When};
 use crate::diag::{Cause, Diagnostic, Fallible};
-use crate::expr::{Average, Observable};
+use crate::expr::{Average, Expr, Observable};
+use crate::interval::rational_of;
+use crate::model::Dynamics;
 use crate::quantity::{Binary, Quantity, Real};
+
+/// The fewest steps of a diffusion whose mean at a time is estimated.
+const ESTIMATE_STEPS: f64 = 2000.0;
 
 impl Formula {
     /// For a query that takes no ratio.
@@ -35,10 +41,45 @@ impl Formula {
 
 impl Query<'_> {
     pub fn mean(&mut self, instance: &Instance, f: &Formula, when: Option<&When>) -> Fallible<Quantity> {
-        self.certified_mean(instance, f, when)
+        match self.certified_mean(instance, f, when) {
+            Err(error) if self.may_estimate(instance, when, &error) => self.estimate(instance, f, when),
+            mean => mean,
+        }
     }
 
-    pub(super) fn certified_mean(&mut self, instance: &Instance, f: &Formula, when: Option<&When>) -> Fallible<Quantity> {
+    /// Where jumps were not shown to settle, their long run may not exist, and an estimate would hide that.
+    fn may_estimate(&self, instance: &Instance, when: Option<&When>, error: &Diagnostic) -> bool {
+        error.cause() == Cause::Undecided && (instance.model.is_continuous() || when.is_some())
+    }
+
+    fn estimate(&mut self, instance: &Instance, f: &Formula, when: Option<&When>) -> Fallible<Quantity> {
+        let Some(When::At(time) | When::Over(time)) = when else { return self.estimate_mean(instance, f) };
+        let (time, is_diffusion) = (time.estimate(), matches!(instance.model.dynamics, Dynamics::Diffusion(_)));
+        let dt = is_diffusion.then_some((time / ESTIMATE_STEPS).min(0.01).max(time / 1e6).max(f64::MIN_POSITIVE));
+        if let Some(dt) = dt.filter(|_| time > 0.0) {
+            let message =
+                format!("this is estimated by Euler–Maruyama with dt = {dt:.1e}, whose bias is not in its error");
+            self.warn(message, "`simulate` and `ensemble` take a `dt` of your own");
+        }
+        let work = dt.map_or(ESTIMATE_STEPS, |dt| (time / dt).max(1.0)) * instance.model.variables.len() as f64;
+        let sampling = Sampling { paths: (1e8 / work).clamp(200.0, 1e5) as u64, dt, seed: self.context.seed };
+        match when {
+            Some(When::At(_)) => {
+                Ok(self.ensemble(instance, std::slice::from_ref(f), &[time], sampling)?.remove(0).remove(0).mean)
+            }
+            _ => self.simulate(instance, f, [0.0, time], sampling),
+        }
+    }
+
+    pub(super) fn certified_mean(
+        &mut self,
+        instance: &Instance,
+        f: &Formula,
+        when: Option<&When>,
+    ) -> Fallible<Quantity> {
+        if instance.model.is_continuous() {
+            return self.continuous_mean(instance, f, when).map(|mean| self.vetted(mean, 1e3));
+        }
         let instance = if when.is_none() { instance.averaged() } else { instance };
         if let Space::Unlisted(unlisted) = &*self.space(instance)? {
             let tailed = self.tailed(unlisted, instance)?;
@@ -87,13 +128,19 @@ impl Query<'_> {
     }
 
     pub fn variance(&mut self, instance: &Instance, f: &Formula) -> Fallible<Quantity> {
-        self.certified_variance(instance, f)
+        match self.certified_variance(instance, f) {
+            Err(error) if self.may_estimate(instance, None, &error) => {
+                variance_by(f, |f| self.estimate_mean(instance, f))
+            }
+            variance => variance,
+        }
     }
 
     pub(super) fn certified_variance(&mut self, instance: &Instance, f: &Formula) -> Fallible<Quantity> {
         let instance = instance.averaged();
-        if let (Space::Unlisted(unlisted), false) = (&*self.space(instance)?, f.expr.has_counts()) {
-            return self.tailed(unlisted, instance)?.variance(f).map(|variance| self.vetted(variance, 1.0));
+        if self.listed(instance)?.is_none() {
+            let variance = variance_by(f, |f| self.quietly(|quiet| quiet.certified_mean(instance, f, None)))?;
+            return Ok(self.vetted(variance, 1.0));
         }
         let chain = self.chain(instance)?;
         let reward = f.state_reward(&chain, "variance")?;
@@ -102,13 +149,14 @@ impl Query<'_> {
     }
 
     pub fn asymptotic_variance(&mut self, instance: &Instance, f: &Formula) -> Fallible<Quantity> {
-        self.certified_asymptotic_variance(instance, f)
-    }
-
-    pub(super) fn certified_asymptotic_variance(&mut self, instance: &Instance, f: &Formula) -> Fallible<Quantity> {
+        if instance.model.is_continuous() {
+            return self.continuous_asymptotic_variance(instance, f);
+        }
         if let Space::Unlisted(unlisted) = &*self.space(instance)? {
-            let (tailed, alpha) =
-                (self.tailed(unlisted, instance)?, self.constant_from_above(instance, &Constant::Poincare, None)?.enclosure());
+            let (tailed, alpha) = (
+                self.tailed(unlisted, instance)?,
+                self.constant_from_above(instance, &Constant::Poincare, None)?.enclosure(),
+            );
             if alpha.hi().is_infinite() {
                 return Err(Diagnostic::new(
                     self.span,
@@ -132,7 +180,12 @@ impl Query<'_> {
         let Some(chain) = self.listed(instance)? else {
             return match self.decide(instance, &Fact::Reversible)? {
                 _ if f.expr.has_counts() => Err(f.takes_no_count("kappa")),
-                (Verdict::Holds, status) => Ok(self.cgf(&instance.as_generator(), f, &Real::ONE, None)?.weakened(status)),
+                _ if instance.is_in_real_steps() => {
+                    Err(Diagnostic::new(self.span, "with `real` states, `kappa` needs a diffusion"))
+                }
+                (Verdict::Holds, status) => {
+                    Ok(self.cgf(&instance.as_generator(), f, &Real::ONE, None)?.weakened(status))
+                }
                 _ => Err(Diagnostic::new(self.span, "without a list of the states, `kappa` needs a reversible model")),
             };
         };
@@ -146,16 +199,18 @@ impl Query<'_> {
 
     pub(super) fn symmetrised(&self, chain: &Chain) -> Fallible<Chain> {
         chain.symmetrised().ok_or_else(|| {
-            Diagnostic::new(self.span, "κ needs the invariant law in every state, which could not be certified").because(Cause::Undecided)
+            Diagnostic::new(self.span, "κ needs the invariant law in every state, which could not be certified")
+                .because(Cause::Undecided)
         })
     }
 
     pub fn cgf(&mut self, instance: &Instance, f: &Formula, c: &Real, horizon: Option<&Real>) -> Fallible<Quantity> {
         // The exponent takes c in exactly; the engine's own factor is a float.
-        let scaled = Formula {
-            expr: f.expr.clone().binary(Binary::Mul, crate::expr::Expr::constant(c.clone()), f.span),
-            span: f.span,
-        };
+        let scaled =
+            Formula { expr: f.expr.clone().binary(Binary::Mul, Expr::constant(c.clone()), f.span), span: f.span };
+        if instance.model.is_continuous() {
+            return self.continuous_cgf(instance, &scaled, horizon);
+        }
         if let (Space::Unlisted(unlisted), None) = (&*self.space(instance)?, horizon) {
             return self.tailed(unlisted, instance)?.cgf(&scaled).map(|growth| self.vetted(growth, 1.0));
         }
@@ -168,4 +223,21 @@ impl Query<'_> {
         };
         Ok(self.vetted(growth, reward.size().max(f64::from(u8::from(horizon.is_some())))))
     }
+}
+
+/// For any a, the variance is the mean of (f - a)², less (mean - a)².
+fn variance_by(f: &Formula, mut mean: impl FnMut(&Formula) -> Fallible<Quantity>) -> Fallible<Quantity> {
+    if f.expr.has_counts() {
+        return Err(f.takes_no_count("variance"));
+    }
+    let own = mean(f)?;
+    let centre = rational_of(Some(own.value()).filter(|centre| centre.is_finite()).unwrap_or(0.0));
+    let square = mean(&Formula { expr: (f.expr.clone() - Expr::constant(centre.clone())).square(), span: f.span })?;
+    let offset = own
+        .binary(Binary::Sub, &Quantity::exact(centre))
+        .and_then(|offset| offset.binary(Binary::Pow, &Quantity::exact(2)));
+    offset
+        .and_then(|offset| square.binary(Binary::Sub, &offset))
+        .map(|variance| variance.not_negative())
+        .map_err(|fault| fault.at(f.span))
 }

@@ -3,11 +3,11 @@
 use super::{Fact, Instance, Query, Space};
 use crate::chain::{Balance, Chain};
 use crate::diag::{Cause, Diagnostic, Fallible};
-use crate::expr::{Derivatives, Evaluator, Expr, Observable, Tape, sum};
+use crate::expr::{Evaluator, Expr, Observable, Tape};
 use crate::interval::{Rational, rational_of};
 use crate::model::{Datum, Dynamics, Meaning, Model, Variable};
-use crate::prove::{Algebra, Cell, Obstacle, Outcome, Point, Prover, Settler, Side};
-use crate::quantity::{Comparison, Real, Status};
+use crate::prove::{Algebra, Cell, Obstacle, Outcome, Point, Prover, Settler};
+use crate::quantity::{Real, Status};
 
 /// What is known of a claim.
 #[derive(Clone, Debug)]
@@ -115,7 +115,9 @@ impl Query<'_> {
             _ => unreachable!("the others are bounds on constants"),
         };
         let verdict = match verdict {
-            Err(error) if matches!(error.cause(), Cause::Undecided | Cause::TooLarge) => Verdict::Undecided(error.message().to_owned()),
+            Err(error) if matches!(error.cause(), Cause::Undecided | Cause::TooLarge) => {
+                Verdict::Undecided(error.message().to_owned())
+            }
             verdict => verdict?,
         };
         Ok(match (verdict, instance.grounds_for(fact)) {
@@ -206,7 +208,9 @@ impl Query<'_> {
                 return self.ergodic(instance);
             }
             Dynamics::Diffusion(_) if instance.model.variables.len() == 1 => return self.ergodic(instance),
-            Dynamics::Diffusion(_) | Dynamics::Kernel(_) => {
+            Dynamics::Metropolis(_) => return self.ergodic(instance),
+            Dynamics::Kernel(_) if instance.is_normal_on_a_line() => return Ok(Verdict::Holds),
+            Dynamics::Diffusion(_) | Dynamics::Kernel(_) | Dynamics::Euler(_) => {
                 return Ok(Verdict::Undecided(
                     "it is proved only where a `potential` is the whole drift, and the noise is even".to_owned(),
                 ));
@@ -229,7 +233,7 @@ impl Query<'_> {
 
     fn ergodic(&mut self, instance: &Instance) -> Fallible<Verdict> {
         if instance.model.is_continuous() {
-            return Ok(recurrence(&instance.model));
+            return self.continuous_recurrence(instance);
         }
         match &*self.space(instance)? {
             Space::Listed(chain) if let [x, y, ..] = chain.closed_representatives()[..] => {
@@ -282,61 +286,5 @@ fn balance(chain: &Chain) -> Verdict {
         Balance::Undecided => {
             Verdict::Undecided("the flows balance to within rounding, but some rates are not rational".to_owned())
         }
-    }
-}
-
-/// Theorem (Foster, Khasminskii): with smooth coefficients and noise in every direction, a function V that grows without
-/// limit and has AV ≤ -1 outside a box makes the process ergodic. Here V is the squared distance from 0.
-fn recurrence(model: &Model) -> Verdict {
-    let (everywhere, zero) = ([Cell::of(model)], || Expr::constant(0));
-    let (centres, spreads): (Vec<Expr>, Vec<Expr>) = match &model.dynamics {
-        Dynamics::Kernel(laws) => laws.iter().map(|[mean, deviation]| (mean.clone(), deviation.clone())).unzip(),
-        Dynamics::Diffusion(diffusion) => {
-            // A triangular σ is invertible if its diagonal is.
-            let entries =
-                || diffusion.noise.iter().enumerate().flat_map(|(i, row)| row.iter().map(move |(j, _)| (i, *j)));
-            let is_triangular = entries().all(|(i, j)| j <= i) || entries().all(|(i, j)| j >= i);
-            let own = |i: usize| {
-                diffusion.noise[i]
-                    .iter()
-                    .find(|(j, _)| *j == i && is_triangular)
-                    .map_or_else(zero, |(_, entry)| entry.clone())
-            };
-            (0..model.variables.len()).map(|i| (diffusion.whole_drift(i), own(i))).unzip()
-        }
-        _ => unreachable!("the caller has real states"),
-    };
-    let noise = if let Dynamics::Diffusion(diffusion) = &model.dynamics {
-        diffusion.noise.concat().into_iter().map(|(_, entry)| entry).collect()
-    } else {
-        spreads.clone()
-    };
-    let slopes = centres
-        .iter()
-        .chain(&noise)
-        .flat_map(|part| part.variables().into_iter().map(|index| Derivatives::new(index).of(part).is_defined()));
-    let is_noisy =
-        if matches!(model.dynamics, Dynamics::Kernel(_)) { Comparison::Greater } else { Comparison::NotEqual };
-    let is_regular = Expr::all(spreads.iter().map(|spread| spread.clone().is(is_noisy, zero())).chain(slopes));
-    let Ok(drift) = model.drift(&sum((0..model.variables.len()).map(|index| model.variable(index).square()))) else {
-        unreachable!("it is a polynomial")
-    };
-    if !matches!(Prover::with_share(4).always(&drift.is_defined().and(is_regular), &everywhere), Outcome::Proved) {
-        return Verdict::Undecided(
-            "the coefficients were not shown to be smooth, with noise in every direction".to_owned(),
-        );
-    }
-    let pulls_back = drift.is(Comparison::LessOrEqual, Expr::constant(-1));
-    let works = |radius: i64| {
-        let core = Cell(vec![
-            Side { lo: Some((-radius).into()), hi: Some(radius.into()), is_whole: false };
-            model.variables.len()
-        ]);
-        matches!(Prover::with_share(4).given_a_value(&pulls_back, &everywhere[0].outside(&core)), Outcome::Proved)
-    };
-    if [64, 1 << 20].into_iter().any(works) {
-        Verdict::Holds
-    } else {
-        Verdict::Undecided("the squared distance from 0 was not shown to drift down far out".to_owned())
     }
 }

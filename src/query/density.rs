@@ -17,6 +17,8 @@ use crate::quantity::{Comparison, Quantity, Real, Unary};
 pub(super) enum Density {
     Exact(Expr),
     AtMost(Expr),
+    /// Only its long-run mean is known; perhaps with the reason why that has no finite bound.
+    Rate(Quantity, Option<String>),
     /// Why there is no finite one.
     Infinite(String),
 }
@@ -33,21 +35,31 @@ impl Query<'_> {
     ) -> Fallible<(Rate, Option<Expr>)> {
         let matching = self.matching(&alt.model, &base.model)?;
         let infinite = |obstacle: String| Ok((Rate { value: Quantity::infinity(), obstacle: Some(obstacle) }, None));
-        let mut starts = base.model.variables.iter().zip(&matching).map(|(own, &k)| (own.start(), alt.model.variables[k].start()));
-        if horizon.is_some() && !starts_stationary && starts.any(|(own, other)| Comparison::Equal.decide(&own, &other) != Some(true)) {
+        let mut starts =
+            base.model.variables.iter().zip(&matching).map(|(own, &k)| (own.start(), alt.model.variables[k].start()));
+        if horizon.is_some()
+            && !starts_stationary
+            && starts.any(|(own, other)| Comparison::Equal.decide(&own, &other) != Some(true))
+        {
             return infinite("the two models start in different states".to_owned());
         }
-        let (density, is_exact) = match self.density_of_jumps(alt, &base.model, &matching, counted, horizon)? {
+        let density = match alt.model.is_continuous() || base.model.is_continuous() {
+            true => self.continuous_density(alt, base, &matching, horizon)?,
+            false => self.density_of_jumps(alt, &base.model, &matching, counted, horizon)?,
+        };
+        let (density, is_exact) = match density {
+            Density::Rate(value, obstacle) => return Ok((Rate { value, obstacle }, None)),
             Density::Infinite(obstacle) => return infinite(obstacle),
             Density::Exact(density) => (density, true),
             Density::AtMost(density) => (density, false),
         };
         let (formula, over) = (Formula { expr: density, span: self.span }, horizon.cloned().map(When::Over));
-        let mean = (!starts_stationary).then(|| self.quietly(|quiet| quiet.certified_mean(alt, &formula, over.as_ref())));
+        let mean = (!starts_stationary || formula.expr.is_fixed())
+            .then(|| self.quietly(|quiet| quiet.certified_mean(alt, &formula, over.as_ref())));
         let value = match mean {
             Some(Ok(mean)) if is_exact => mean.not_negative(),
             Some(Ok(mean)) => mean.hull(&Quantity::exact(0)).not_negative(),
-            Some(Err(error)) if error.cause() == Cause::Invalid => return Err(error),
+            Some(Err(error)) if error.cause() == Cause::Invalid && !alt.model.is_continuous() => return Err(error),
             _ => match (self.highest(alt.averaged(), &formula)?, mean) {
                 (f64::INFINITY, Some(Err(error))) => return Err(error),
                 (most, _) => two_sided([most.max(0.0), 0.0]),
@@ -61,9 +73,18 @@ impl Query<'_> {
     ///
     /// Moves are merged where their updates are the same formulas. Two that differ may still meet in some state, unless
     /// all add constants, and then telling them apart can only add entropy.
-    fn density_of_jumps(&mut self, instance: &Instance, base: &Model, matching: &[usize], counted: &[JumpSet], horizon: Option<&Real>) -> Fallible<Density> {
+    fn density_of_jumps(
+        &mut self,
+        instance: &Instance,
+        base: &Model,
+        matching: &[usize],
+        counted: &[JumpSet],
+        horizon: Option<&Real>,
+    ) -> Fallible<Density> {
         let (alt, zero) = (&*instance.averaged().model, || Expr::constant(0));
-        let lacking = |reason: &str| Diagnostic::new(self.span, format!("without a list of the states, {reason}")).because(Cause::Undecided);
+        let lacking = |reason: &str| {
+            Diagnostic::new(self.span, format!("without a list of the states, {reason}")).because(Cause::Undecided)
+        };
         let mut pairs = base.variables.iter().zip(matching).map(|(own, &k)| (own, &alt.variables[k]));
         let is_alike = pairs.all(|(own, other)| own.meaning == other.meaning && own.initial == other.initial);
         let (Some(alt_moves), Some(base_moves), true) = (alt.moves(), base.moves(), is_alike) else {
@@ -107,7 +128,8 @@ impl Query<'_> {
             let rest = a.clone() * (a.clone() / b.clone()).apply(Unary::Log) - a.clone();
             b + a.is(Comparison::Greater, zero()).then_else(rest, zero())
         };
-        let waits = self.cost_of_waits(instance, horizon)?.map(|cost| sum(alt_moves.iter().map(|own| own.times(cost.clone()))));
+        let waits =
+            self.cost_of_waits(instance, horizon)?.map(|cost| sum(alt_moves.iter().map(|own| own.times(cost.clone()))));
         let density = sum(pairs.into_iter().map(divergence).chain(waits));
         Ok(if is_exact { Density::Exact(density) } else { Density::AtMost(density) })
     }

@@ -24,17 +24,32 @@ impl Query<'_> {
         let counted = f.map(|f| Average::new(&f.expr)).transpose()?.map_or(Vec::new(), |average| average.counted());
         self.need_markov(base)?;
         let (Some(chain), Some(other)) = (self.listed(alt.averaged())?, self.listed(base)?) else {
-            return Ok(self.rate_by_formula(alt, base, &counted, horizon, false)?.0.value);
+            let (Rate { value, obstacle }, _) = self.rate_by_formula(alt, base, &counted, horizon, false)?;
+            if let (Some(reason), true) = (obstacle, value.lo().is_finite()) {
+                self.warn(reason, "the enclosure is wide, but it holds");
+            }
+            return Ok(value);
         };
         let (entropy, start) = (self.entropy(alt, [&chain, &other], &counted, horizon)?, Start::initial());
         Ok(self.rate(&chain, &entropy, horizon.map(|length| (length, &start)), horizon.is_some()).value)
     }
 
     /// `chain` lists the states of the alternative.
-    pub(super) fn entropy<'c>(&self, alt: &Instance, [chain, base]: [&'c Chain; 2], counted: &[JumpSet], horizon: Option<&Real>) -> Fallible<Entropy<'c>> {
+    pub(super) fn entropy<'c>(
+        &self,
+        alt: &Instance,
+        [chain, base]: [&'c Chain; 2],
+        counted: &[JumpSet],
+        horizon: Option<&Real>,
+    ) -> Fallible<Entropy<'c>> {
         let mut entropy = Entropy::new(chain, base, &self.matching(chain.model(), base.model())?, counted);
         if let Some(cost) = self.cost_of_waits(alt, horizon)? {
-            entropy.add(&chain.reward(&Observable { state: Expr::constant(0), weights: every_jump(&alt.model, &cost) }, self.span)?);
+            entropy.add(
+                &chain.reward(
+                    &Observable { state: Expr::constant(0), weights: every_jump(&alt.model, &cost) },
+                    self.span,
+                )?,
+            );
         }
         Ok(entropy)
     }

@@ -38,13 +38,18 @@ impl Query<'_> {
     }
 
     pub(super) fn need_a_value(&mut self, instance: &Instance, expr: &Expr, f: &Formula) -> Fallible<()> {
-        match if expr.is_total() { Verdict::Holds } else { self.always(instance, &expr.is_defined(), &Region::default())? } {
+        match if expr.is_total() {
+            Verdict::Holds
+        } else {
+            self.always(instance, &expr.is_defined(), &Region::default())?
+        } {
             Verdict::Holds => Ok(()),
             Verdict::Fails(reason, _) => {
                 Err(Diagnostic::new(f.span, format!("this must have a value in every state, but {reason}")))
             }
             Verdict::Undecided(_) => {
-                Err(Diagnostic::new(f.span, "this was not shown to have a value in every state").because(Cause::Undecided))
+                Err(Diagnostic::new(f.span, "this was not shown to have a value in every state")
+                    .because(Cause::Undecided))
             }
         }
     }

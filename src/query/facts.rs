@@ -3,7 +3,8 @@
 use std::sync::Mutex;
 
 use super::Instance;
-use crate::cache::lock;
+use super::constants::Limits;
+use crate::cache::{Cache, lock};
 use crate::expr::{Expr, Tape};
 use crate::quantity::{Real, Status};
 
@@ -14,7 +15,10 @@ pub enum Fact {
     PoincareAtMost(Real),
     LogSobolevAtMost(Real),
     /// -AU/U ≥ φ - b, for some U ≥ 1, with φ ≥ 0.
-    Liapunov { phi: Expr, b: Real },
+    Liapunov {
+        phi: Expr,
+        b: Real,
+    },
     /// The sum of the two rates of Theorem 4.10.
     Decay(Real),
     /// The function F, of variable 0.
@@ -29,10 +33,16 @@ pub struct Facts {
     known: Mutex<Vec<(Fact, Status)>>,
     /// Functions whose drift a script has looked at. Each may serve for a tail, once it has been proved to.
     hints: Mutex<Vec<Expr>>,
+    /// Bounds that are slow to prove: on the Hessian, and on α for a potential on the line.
+    pub(super) curvature: Cache<Limits>,
+    pub(super) hardy: Cache<Option<f64>>,
 }
 
 impl Instance {
     pub fn record(&self, fact: Fact, status: Status) {
+        if status != Status::Certified {
+            self.facts.curvature.clear();
+        }
         lock(&self.facts.known).push((fact, status));
     }
 
@@ -42,7 +52,8 @@ impl Instance {
 
     /// Whether forgetting it would lose something that a script has said.
     pub fn is_annotated(&self) -> bool {
-        let is_said = |(fact, status): &(Fact, Status)| *status != Status::Certified || matches!(fact, Fact::Liapunov { .. });
+        let is_said =
+            |(fact, status): &(Fact, Status)| *status != Status::Certified || matches!(fact, Fact::Liapunov { .. });
         self.known().iter().any(is_said) || !self.hints().is_empty()
     }
 

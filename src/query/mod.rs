@@ -5,14 +5,15 @@ mod averages;
 mod bound;
 mod claims;
 mod constants;
+mod continuous;
 mod density;
 mod entropy;
 mod extremes;
 mod facts;
 mod infinite;
-mod waits;
 pub mod simulation;
 mod structure;
+mod waits;
 
 use std::sync::Arc;
 
@@ -38,6 +39,7 @@ pub struct Instance {
     /// The diffusion of a scheme or a sampler. For a semi-Markov process, the generator with the same mean waits.
     parent: Option<Box<Instance>>,
     space: Arc<Cache<Space>>,
+    law: Arc<Cache<continuous::Law>>,
     facts: Arc<facts::Facts>,
 }
 
@@ -49,11 +51,21 @@ enum Space {
 
 impl Instance {
     pub fn new(model: impl Into<Arc<Model>>) -> Instance {
-        Instance { model: model.into(), parent: None, space: Arc::default(), facts: Arc::default() }
+        Instance {
+            model: model.into(),
+            parent: None,
+            space: Arc::default(),
+            law: Arc::default(),
+            facts: Arc::default(),
+        }
     }
 
     pub fn derive(&self, model: Model) -> Instance {
-        let parent = model.wait.as_ref().and_then(|wait| self.model.slowed(&wait.mean())).map_or_else(|| self.clone(), Instance::new);
+        let parent = model
+            .wait
+            .as_ref()
+            .and_then(|wait| self.model.slowed(&wait.mean()))
+            .map_or_else(|| self.clone(), Instance::new);
         Instance { parent: Some(Box::new(parent)), ..Instance::new(model) }
     }
 
@@ -65,9 +77,17 @@ impl Instance {
     /// The model in continuous time whose generator is the same: P - I, for a chain with jumps.
     fn as_generator(&self) -> Instance {
         match self.model.clock() == Clock::Discrete && !self.model.is_continuous() {
-            true => Instance { facts: Arc::clone(&self.facts), ..Instance::new(Model { dynamics: Dynamics::Generator, ..Model::clone(&self.model) }) },
+            true => Instance {
+                facts: Arc::clone(&self.facts),
+                ..Instance::new(Model { dynamics: Dynamics::Generator, ..Model::clone(&self.model) })
+            },
             false => self.clone(),
         }
+    }
+
+    /// Whether it is a kernel, a scheme or a sampler.
+    fn is_in_real_steps(&self) -> bool {
+        self.model.is_continuous() && !matches!(self.model.dynamics, Dynamics::Diffusion(_))
     }
 
     /// A measure of the memory that it holds.
@@ -96,7 +116,10 @@ pub struct Query<'a> {
 impl Query<'_> {
     fn space(&self, instance: &Instance) -> Fallible<Arc<Space>> {
         if instance.model.is_continuous() {
-            return Err(Diagnostic::new(self.span, format!("this needs a model with jumps, and `{}` has `real` states", instance.model.name)));
+            return Err(Diagnostic::new(
+                self.span,
+                format!("this needs a model with jumps, and `{}` has `real` states", instance.model.name),
+            ));
         }
         self.need_markov(instance)?;
         instance.space.try_get(|| infinite::survey(&instance.model, &self.context))
@@ -120,7 +143,9 @@ impl Query<'_> {
     fn need_markov(&self, instance: &Instance) -> Fallible<()> {
         match instance.model.wait {
             Some(_) => Err(Diagnostic::new(self.span, "this needs a Markov model, not a semi-Markov process")
-                .with_help("it has long-run means and hitting times, and can be simulated or be the `against` of a bound")),
+                .with_help(
+                    "it has long-run means and hitting times, and can be simulated or be the `against` of a bound",
+                )),
             None => Ok(()),
         }
     }

@@ -25,7 +25,7 @@ impl Chain {
                 let usual = class.gaps[0].get(|| gap(class, Effort::Usual));
                 let is_enough = effort == Effort::Usual || usual.lo() > 0.0;
                 let known = if is_enough { usual } else { class.gaps[1].get(|| gap(class, effort)) };
- Quantity::clone(&known)
+                Quantity::clone(&known)
             }
             _ => Quantity::exact(0),
         }

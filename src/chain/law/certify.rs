@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
-use crate::chain::{Chain, Reward};
 use crate::chain::classes::Closed;
 use crate::chain::links::Links;
 use crate::chain::moves::Kind;
+use crate::chain::{Chain, Reward};
 use crate::interval::{Interval, ROUNDING, Wide};
 use crate::linalg::{Factors, Pattern, pairwise_sum};
 use crate::quantity::Quantity;

@@ -13,13 +13,23 @@ use crate::query::{Bound, BoundRequest, Closeness, Formula, Method};
 use crate::syntax::ast;
 
 impl Evaluation<'_> {
-    pub(super) fn bound(&mut self, call: &Call, built: &Built, f: Formula, horizon: Option<Real>, [outer, env]: [&Env; 2]) -> Fallible<Value> {
+    pub(super) fn bound(
+        &mut self,
+        call: &Call,
+        built: &Built,
+        f: Formula,
+        horizon: Option<Real>,
+        [outer, env]: [&Env; 2],
+    ) -> Fallible<Value> {
         let alt = call.get("against").map(|alt| self.model(alt, outer).and_then(|alt| self.build(&alt))).transpose()?;
         let closeness = match (call.get("eta"), &alt) {
             (None, Some(alt)) => Closeness::Against(&alt.instance),
             (Some(written), None) => Closeness::Eta(self.not_negative(written, "eta", env)?),
             _ => {
-                let message = format!("`{}` needs exactly one of `eta` and `against`, to say how close the truth is", call.builtin.name);
+                let message = format!(
+                    "`{}` needs exactly one of `eta` and `against`, to say how close the truth is",
+                    call.builtin.name
+                );
                 return Err(Diagnostic::new(call.span, message).with_help("for example, `eta = 0.01`"));
             }
         };
@@ -34,11 +44,15 @@ impl Evaluation<'_> {
                 start => start.is_some(),
             };
         let [alpha, beta] = ["alpha", "beta"].map(|name| {
-            call.get(name).map(|written| self.not_negative(written, name, env).map(|given| self.strip(&given))).transpose()
+            call.get(name)
+                .map(|written| self.not_negative(written, name, env).map(|given| self.strip(&given)))
+                .transpose()
         });
         let request = BoundRequest { f, closeness, horizon, starts_stationary, alpha: alpha?, beta: beta? };
         if call.builtin.action == Action::Query(builtins::Query::Compare) {
-            return Ok(Value::List(self.asking(call.span, env).compare(&built.instance, &request)?.into_iter().map(row).collect()));
+            return Ok(Value::List(
+                self.asking(call.span, env).compare(&built.instance, &request)?.into_iter().map(row).collect(),
+            ));
         }
         let method = call.get("method").map_or(Ok(Method::Best), |written| self.method(written, env))?;
         self.asking(call.span, env).bound(&built.instance, &request, method).map(record)

@@ -57,10 +57,13 @@ impl Query<'_> {
         let Rate { value: eta, obstacle } = rate;
         if let Some(obstacle) = obstacle {
             // f says nothing of a label that its own model lacks.
-            let is_foreign = |index: usize| match (&base.model.variables[index].meaning, &own.variables[matching[index]].meaning) {
-                (Meaning::Label(known), Meaning::Label(labels)) => labels.iter().any(|label| !known.contains(label)),
-                _ => false,
-            };
+            let is_foreign =
+                |index: usize| match (&base.model.variables[index].meaning, &own.variables[matching[index]].meaning) {
+                    (Meaning::Label(known), Meaning::Label(labels)) => {
+                        labels.iter().any(|label| !known.contains(label))
+                    }
+                    _ => false,
+                };
             if f.expr.variables().into_iter().any(is_foreign) {
                 let obstacle = "the alternative has a label that f does not speak of".to_owned();
                 return Ok(Distance { beyond: Some((obstacle, Quantity::unknown())), ..plain(eta) });

@@ -74,9 +74,12 @@ impl<'a> Ingredients<'a> {
     }
 
     /// The range of f.
+    pub fn possible_range(&self) -> Fallible<Quantity> {
+        self.possible.get_or_init(|| self.ask(|query| query.possible(self.instance, self.f))).clone()
+    }
+
     pub fn possible(&self) -> Fallible<Interval> {
-        let range = self.possible.get_or_init(|| self.ask(|query| query.possible(self.instance, self.f)));
-        range.clone().map(|range| range.interval())
+        self.possible_range().map(|range| range.interval())
     }
 
     /// Keeps a long-run mean that has been worked out already.
@@ -89,7 +92,7 @@ impl<'a> Ingredients<'a> {
         let mean = self.mean.get_or_init(|| self.ask(|query| query.certified_mean(self.instance, self.f, None)));
         match if_certified(mean.clone())? {
             Some(mean) => Ok(mean),
-            None => self.possible().map(|possible| two_sided([possible.hi(), -possible.lo()])),
+            None => self.possible_range(),
         }
     }
 
@@ -115,7 +118,7 @@ impl<'a> Ingredients<'a> {
     /// above 2α Var.
     pub fn sigma_squared(&self, alpha: f64) -> Fallible<Quantity> {
         let work = || {
-            let own = self.ask(|query| query.certified_asymptotic_variance(self.instance, self.f))?;
+            let own = self.ask(|query| query.asymptotic_variance(self.instance, self.f))?;
             match self.instance.model.clock() {
                 Clock::Continuous => Ok(own),
                 Clock::Discrete => own.binary(Binary::Add, &self.variance()?).map_err(|fault| fault.at(self.span)),
@@ -123,9 +126,9 @@ impl<'a> Ingredients<'a> {
         };
         match if_certified(self.sigma_squared.get_or_init(work).clone())? {
             Some(known) if known.hi().is_finite() => Ok(known),
-            _ => self.variance().map(|variance| {
-                two_sided([(variance.interval() * alpha * 2.0).hi(), 0.0]).weakened(variance.status())
-            }),
+            _ => self
+                .variance()
+                .map(|variance| two_sided([(variance.interval() * alpha * 2.0).hi(), 0.0]).weakened(variance.status())),
         }
     }
 
@@ -143,8 +146,11 @@ impl<'a> Ingredients<'a> {
     /// The grounds for taking all the reachable states to be one recurrent class.
     pub fn recurrence(&self) -> Fallible<Status> {
         let work = || match self.ask(|query| query.transient_state(self.instance))? {
-            Some(state) => Err(Diagnostic::new(self.span, format!("it needs one recurrent class, but the model leaves ({state}) for good"))
-                .with_help("the invariant law does not see an alternative that lingers there; \"sharp\" does")),
+            Some(state) => Err(Diagnostic::new(
+                self.span,
+                format!("it needs one recurrent class, but the model leaves ({state}) for good"),
+            )
+            .with_help("the invariant law does not see an alternative that lingers there; \"sharp\" does")),
             None => self.hypothesis(&Fact::Ergodic, "one recurrent class", "ergodic"),
         };
         self.recurrence.get_or_init(work).clone()
@@ -160,9 +166,11 @@ impl<'a> Ingredients<'a> {
             (Verdict::Holds, status) => Ok(status),
             (Verdict::Fails(reason, _), _) => Err(Diagnostic::new(self.span, format!("it needs {what}, but {reason}"))
                 .with_help(format!("`check {claim}` fails"))),
-            (Verdict::Undecided(reason), _) => Err(Diagnostic::new(self.span, format!("it needs {what}, which was not proved: {reason}"))
-                .because(Cause::Undecided)
-                .with_help(format!("if it is true, say so with `assume {claim}`"))),
+            (Verdict::Undecided(reason), _) => {
+                Err(Diagnostic::new(self.span, format!("it needs {what}, which was not proved: {reason}"))
+                    .because(Cause::Undecided)
+                    .with_help(format!("if it is true, say so with `assume {claim}`")))
+            }
         }
     }
 
@@ -179,8 +187,10 @@ impl<'a> Ingredients<'a> {
             if is_met && most.is_finite() {
                 return Ok(Sourced { most, status: limits.status, source: limits.source });
             }
-            let claim = format!("{claim}({}) <= {}", self.instance.model.name, given.map_or("…".to_owned(), Real::to_string));
-            let is_false = limits.lo.is_infinite() || given.is_some_and(|given| Comparison::Greater.decide(&limits.lo, given) == Some(true));
+            let claim =
+                format!("{claim}({}) <= {}", self.instance.model.name, given.map_or("…".to_owned(), Real::to_string));
+            let is_false = limits.lo.is_infinite()
+                || given.is_some_and(|given| Comparison::Greater.decide(&limits.lo, given) == Some(true));
             let problem = match &limits.obstacle {
                 _ if limits.lo.is_infinite() => "the model has none".to_owned(),
                 Some(Verdict::Undecided(reason)) => format!("none was proved: {reason}"),
@@ -190,7 +200,9 @@ impl<'a> Ingredients<'a> {
             let error = Diagnostic::new(self.span, format!("it needs {what}, but {problem}"));
             Err(match is_false {
                 true => error.with_help(format!("`check {claim}` fails")),
-                false => error.because(Cause::Undecided).with_help(format!("if you know one, say so with `assume {claim}`")),
+                false => {
+                    error.because(Cause::Undecided).with_help(format!("if you know one, say so with `assume {claim}`"))
+                }
             })
         };
         self.constants[place].get_or_init(work).clone()

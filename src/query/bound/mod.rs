@@ -12,6 +12,7 @@ use super::{Formula, Instance, Query, When};
 use crate::chain::Start;
 use crate::diag::{Cause, Diagnostic, Fallible};
 use crate::expr::Average;
+use crate::model::Dynamics;
 use crate::quantity::{Binary, Quantity, Range, Real, Status};
 use distance::Distance;
 use ingredients::Ingredients;
@@ -77,7 +78,8 @@ impl Query<'_> {
             [("alpha", &request.alpha, method.takes_alpha()), ("beta", &request.beta, method.takes_beta())]
         {
             if given.is_some() && !is_used {
-                let message = format!("`{name}` is for a named method that uses it, and \"{}\" does not", method.name());
+                let message =
+                    format!("`{name}` is for a named method that uses it, and \"{}\" does not", method.name());
                 return Err(Diagnostic::new(self.span, message));
             }
         }
@@ -98,6 +100,10 @@ impl Query<'_> {
 
     fn study<'a>(&mut self, instance: &'a Instance, request: &'a BoundRequest) -> Fallible<Study<'a>> {
         self.need_markov(instance)?;
+        if let Dynamics::Euler(_) = instance.model.dynamics {
+            return Err(Diagnostic::new(self.span, "a scheme can be only the `against` of a bound")
+                .with_help("its diffusion is the model"));
+        }
         let (f, known) = (&request.f, Ingredients::new(self, instance, &request.f));
         let own = match (&request.horizon, self.listed(instance)?) {
             (Some(length), Some(chain)) if request.starts_stationary => {
@@ -107,6 +113,9 @@ impl Query<'_> {
             }
             (Some(length), _) if !request.starts_stationary => {
                 self.certified_mean(instance, f, Some(&When::Over(length.clone())))
+            }
+            _ if instance.model.is_continuous() => {
+                known.keep_mean(self.quietly(|quiet| quiet.certified_mean(instance, f, None)))
             }
             _ => known.keep_mean(self.certified_mean(instance, f, None)),
         };
@@ -122,7 +131,12 @@ impl Study<'_> {
     fn by(&self, method: Method) -> Fallible<Found> {
         if let Some((obstacle, range)) = &self.distance.beyond {
             let what = if range.interval().is_finite() { "only the range of f itself" } else { "no finite range" };
-            return Ok(Found { range: range.clone(), bias: None, basis: format!("{what}, since {obstacle}"), is_tight: true });
+            return Ok(Found {
+                range: range.clone(),
+                bias: None,
+                basis: format!("{what}, since {obstacle}"),
+                is_tight: true,
+            });
         }
         match method {
             Method::Best => unreachable!("the caller names a method"),
@@ -148,21 +162,35 @@ impl Study<'_> {
             let finite = |end: f64| if end.is_finite() { end } else { 0.0 };
             let says_nothing = found.bias.is_none() && possible.is_finite() && shown.interval().width() >= possible;
             let is_proved = shown.status() == Status::Certified;
-            ((n_infinite, says_nothing, !is_proved), finite(found.range.hi()) - finite(found.range.lo()), shown.interval().width())
+            (
+                (n_infinite, says_nothing, !is_proved),
+                finite(found.range.hi()) - finite(found.range.lo()),
+                shown.interval().width(),
+            )
         };
         let (mut best, mut first_error) = (None::<(Method, Found)>, None);
         for (method, found) in tried {
             match found {
-                Ok(found) if best.as_ref().is_none_or(|(_, best)| rank(&found) < rank(best)) => best = Some((method, found)),
+                Ok(found) if best.as_ref().is_none_or(|(_, best)| rank(&found) < rank(best)) => {
+                    best = Some((method, found))
+                }
                 Ok(_) => {}
                 // Without a list of the states, the most telling reason is that of the theorem that needs least.
-                Err(error) if first_error.is_none() || (method == Method::Poincare && self.known.is_beyond_listing()) => {
+                Err(error)
+                    if first_error.is_none() || (method == Method::Poincare && self.known.is_beyond_listing()) =>
+                {
                     first_error = Some(error)
                 }
                 Err(_) => {}
             }
         }
-        best.ok_or_else(|| first_error.expect("some method was tried"))
+        match (best, first_error) {
+            (None, Some(error)) if self.instance.model.is_continuous() => {
+                let basis = format!("only the range of f itself, since {}", error.message());
+                Ok((Method::Best, Found { range: self.known.possible_range()?, bias: None, basis, is_tight: true }))
+            }
+            (best, error) => best.ok_or_else(|| error.expect("some method was tried")),
+        }
     }
 
     fn finish(&self, method: Method, found: Found) -> Bound {

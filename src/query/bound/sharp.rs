@@ -7,11 +7,14 @@ use crate::chain::{Chain, Reward, Start};
 use crate::diag::Fallible;
 use crate::expr::{Average, Expr, Observable};
 use crate::interval::rational_of;
-use crate::quantity::Quantity;
+use crate::quantity::{Quantity, Real};
 use crate::query::{Instance, Space};
 
 impl Study<'_> {
     pub fn sharp(&self, is_local: bool) -> Fallible<Found> {
+        if self.distance.mesh.is_some() {
+            return Err(self.on_the_mesh());
+        }
         let local = match (&self.distance.local, &self.request.closeness) {
             _ if !is_local => None,
             (Some(local), _) => Some(local),
@@ -22,8 +25,13 @@ impl Study<'_> {
             }
             (None, _) => return Err(self.error("the method \"local\" needs an entropy that depends only on the state")),
         };
-        let span = self.request.horizon.as_ref().map_or("in the long run".to_owned(), |length| format!("over a horizon of {length}"));
-        let how = if is_local { "the entropy folded in state by state" } else { "the exact cumulant generating function" };
+        let span = self
+            .request
+            .horizon
+            .as_ref()
+            .map_or("in the long run".to_owned(), |length| format!("over a horizon of {length}"));
+        let how =
+            if is_local { "the entropy folded in state by state" } else { "the exact cumulant generating function" };
         let basis = format!("the Gibbs bound {span}, with {how}");
         let eta = if is_local { 0.0 } else { self.distance.eta.hi() };
         let Some(chain) = self.known.chain() else {
@@ -31,11 +39,13 @@ impl Study<'_> {
                 Local::Formula(density) => density,
                 Local::Listed(_) => unreachable!("the model is not listed"),
             });
-            return self.by_tails(self.instance, eta, density, basis);
+            return self.without_a_list(self.instance, eta, density, self.request.horizon.as_ref(), basis);
         };
         let rates = match local {
             Some(Local::Listed(rates)) => Some(Reward::of_states(&chain, rates.clone())),
-            Some(Local::Formula(density)) => Some(chain.reward(&Observable::of_state(density.clone().max(0)), self.known.span)?),
+            Some(Local::Formula(density)) => {
+                Some(chain.reward(&Observable::of_state(density.clone().max(0)), self.known.span)?)
+            }
             None => None,
         };
         let start = || if self.request.starts_stationary { Start::stationary(&chain) } else { Start::initial() };
@@ -49,8 +59,11 @@ impl Study<'_> {
     pub fn kappa(&self, eta: f64) -> Fallible<Found> {
         let basis = "Corollary 3.5, with κ from the symmetrised generator".to_owned();
         let Some(chain) = self.known.chain() else {
+            if self.instance.is_in_real_steps() {
+                return Err(self.error("with `real` states, it needs a diffusion"));
+            }
             let status = self.known.balance()?;
-            let found = self.in_the_long_run(&self.instance.as_generator(), eta, None, basis)?;
+            let found = self.without_a_list(&self.instance.as_generator(), eta, None, None, basis)?;
             return Ok(Found { range: found.range.weakened(status), ..found });
         };
         let symmetric = self.known.ask(|query| query.symmetrised(&chain))?;
@@ -58,14 +71,28 @@ impl Study<'_> {
         Ok(Found { range, bias: None, basis, is_tight })
     }
 
-    fn by_tails(&self, instance: &Instance, eta: f64, density: Option<&Expr>, basis: String) -> Fallible<Found> {
-        if self.request.horizon.is_some() {
-            return Err(self.error("with `horizon`, the exact generating function needs a finite model"));
+    fn without_a_list(
+        &self,
+        instance: &Instance,
+        eta: f64,
+        density: Option<&Expr>,
+        horizon: Option<&Real>,
+        basis: String,
+    ) -> Fallible<Found> {
+        if horizon.is_some() && (self.request.starts_stationary || !instance.model.is_continuous()) {
+            return Err(self
+                .error("with this `horizon`, the exact generating function needs a finite model")
+                .with_help("\"kappa\" holds at every horizon"));
         }
-        self.in_the_long_run(instance, eta, density, basis)
-    }
-
-    fn in_the_long_run(&self, instance: &Instance, eta: f64, density: Option<&Expr>, basis: String) -> Fallible<Found> {
+        if instance.model.is_continuous() {
+            let range = match eta {
+                f64::INFINITY => Quantity::unknown(),
+                _ => {
+                    self.known.ask(|query| query.continuous_range(instance, &self.request.f, eta, density, horizon))?
+                }
+            };
+            return Ok(Found { range: range.within(&self.known.possible_range()?), bias: None, basis, is_tight: true });
+        }
         let (f, space) = (&self.request.f, self.known.ask(|query| query.space(instance))?);
         let Space::Unlisted(unlisted) = &*space else { unreachable!("the caller found no list") };
         let tailed = self.known.ask(|query| query.tailed(unlisted, instance))?;

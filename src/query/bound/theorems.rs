@@ -2,12 +2,13 @@
 
 use super::ingredients::Sourced;
 use super::{Found, Method, Study};
-use crate::bounds::{asymptotic_variance, f_sobolev, liapunov, log_sobolev, poincare, two_sided};
+use crate::bounds::{asymptotic_variance, f_sobolev, liapunov, lipschitz, log_sobolev, poincare, two_sided};
 use crate::diag::{Cause, Diagnostic, Fallible};
 use crate::expr::Expr;
 use crate::interval::{Interval, rational_of};
-use crate::model::Clock;
+use crate::model::{Clock, Dynamics};
 use crate::quantity::{Binary, Comparison, Quantity, Status};
+use crate::query::continuous::lipschitz_energy;
 use crate::query::{Constant, Fact, Formula};
 
 const SIGNS: [f64; 2] = [1.0, -1.0];
@@ -15,7 +16,11 @@ const SIGNS: [f64; 2] = [1.0, -1.0];
 /// To four digits, for an explanation.
 pub fn rough(x: f64) -> String {
     let rounded: f64 = format!("{x:.3e}").parse().unwrap_or(x);
-    if rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs()) || x.is_infinite() { (rounded + 0.0).to_string() } else { format!("{rounded:e}") }
+    if rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs()) || x.is_infinite() {
+        (rounded + 0.0).to_string()
+    } else {
+        format!("{rounded:e}")
+    }
 }
 
 fn both(side: impl Fn(f64) -> Fallible<f64>) -> Fallible<Quantity> {
@@ -30,21 +35,25 @@ impl Sourced {
 
 impl Study<'_> {
     pub fn under_the_invariant_law(&self, method: Method) -> Fallible<Found> {
-        let found = self.attempt(method).map_err(|error| error.reworded(|text| format!("the method \"{}\" does not apply: {text}", method.name())))?;
-        let possible = self.known.possible()?;
-        Ok(Found { range: found.range.within(&two_sided([possible.hi(), -possible.lo()])), ..found })
+        let found = self.attempt(method).map_err(|error| {
+            error.reworded(|text| format!("the method \"{}\" does not apply: {text}", method.name()))
+        })?;
+        Ok(Found { range: found.range.within(&self.known.possible_range()?), ..found })
     }
 
     fn attempt(&self, method: Method) -> Fallible<Found> {
         if self.request.f.expr.has_counts() {
-            return Err(self.needs("a function of the state, not a count of jumps").with_help("\"sharp\" takes counts"));
+            return Err(self
+                .needs("a function of the state, not a count of jumps")
+                .with_help("\"sharp\" takes counts"));
         }
         if self.request.horizon.is_some() && self.instance.model.clock() == Clock::Discrete {
             return Err(self
                 .needs("a long-run average: for a chain it compares invariant laws, and says nothing of a `horizon`")
                 .with_help("\"sharp\" takes one"));
         }
-        if self.distance.mesh.is_some() && !matches!(method, Method::Poincare | Method::LogSobolev | Method::Lipschitz) {
+        if self.distance.mesh.is_some() && !matches!(method, Method::Poincare | Method::LogSobolev | Method::Lipschitz)
+        {
             return Err(self.on_the_mesh());
         }
         let status = self.known.recurrence()?;
@@ -82,7 +91,8 @@ impl Study<'_> {
         if model.is_continuous() {
             return Ok((f64::INFINITY, "; a start at one point is infinitely far from the invariant law".to_owned()));
         }
-        let is_initial = |index: usize| model.variable(index).is(Comparison::Equal, Expr::constant(model.variables[index].initial));
+        let is_initial =
+            |index: usize| model.variable(index).is(Comparison::Equal, Expr::constant(model.variables[index].initial));
         let start = Formula { expr: Expr::all((0..model.variables.len()).map(is_initial)), span: self.known.span };
         let chance = self.known.ask(|query| query.certified_mean(self.instance, &start, None))?;
         let more = (-chance.interval().log() / length.interval()).max(Interval::ZERO);
@@ -151,7 +161,9 @@ impl Study<'_> {
 
     fn liapunov(&self, eta: f64) -> Fallible<Found> {
         let conditions: Vec<_> = (self.instance.known().into_iter())
-            .filter_map(|(fact, status)| if let Fact::Liapunov { phi, b } = fact { Some((phi, b.interval().hi(), status)) } else { None })
+            .filter_map(|(fact, status)| {
+                if let Fact::Liapunov { phi, b } = fact { Some((phi, b.interval().hi(), status)) } else { None }
+            })
             .collect();
         if conditions.is_empty() {
             let claim = format!("check liapunov({}, U = …, phi = …) <= b", self.instance.model.name);
@@ -165,21 +177,29 @@ impl Study<'_> {
         let mut side = |sign: f64| {
             let by = |(phi, b, own): &(Expr, f64, Status)| {
                 let excess = |k: f64| {
-                    let expr = Expr::constant(rational_of(sign)) * f.expr.clone() - Expr::constant(rational_of(k)) * phi.clone();
+                    let expr = Expr::constant(rational_of(sign)) * f.expr.clone()
+                        - Expr::constant(rational_of(k)) * phi.clone();
                     let highest = self.known.ask(|query| query.highest(self.instance, &Formula { expr, span: f.span }));
-                    highest.ok().filter(|highest| highest.is_finite()).map_or(f64::INFINITY, |highest| (Interval::point(highest) - mean * sign).hi())
+                    highest
+                        .ok()
+                        .filter(|highest| highest.is_finite())
+                        .map_or(f64::INFINITY, |highest| (Interval::point(highest) - mean * sign).hi())
                 };
                 let guess = Some(spread / (b + 1.0 / alpha)).filter(|guess| guess.is_normal()).unwrap_or(1.0);
                 (liapunov::bias(alpha, *b, sigma_squared, eta, guess, excess), *own, *b)
             };
-            let (bias, own, b) = conditions.iter().map(by).min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))).expect("there is one");
+            let (bias, own, b) =
+                conditions.iter().map(by).min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))).expect("there is one");
             status = status.and(own);
             used.push(rough(b));
             bias
         };
         let bias = two_sided(SIGNS.map(&mut side));
         used.dedup();
-        self.shifted(bias.weakened(status), format!("Theorem 4.8, with {words}, and the drift condition with b = {}", used.join(" and ")))
+        self.shifted(
+            bias.weakened(status),
+            format!("Theorem 4.8, with {words}, and the drift condition with b = {}", used.join(" and ")),
+        )
     }
 
     fn log_sobolev(&self, eta: f64) -> Fallible<Found> {
@@ -187,32 +207,93 @@ impl Study<'_> {
         let (most, note) = self.beta_at_the_mesh(&beta);
         let basis = |what: &str| format!("Theorem 4.13, with {}{note}, and {what}", beta.named("β"));
         let bias = two_sided([if eta == 0.0 { 0.0 } else { log_sobolev::bounded_bias(most, eta, width) }; 2]);
-        let plain = self.shifted(bias.weakened(beta.status), basis(&format!("Hoeffding's lemma for {}", self.range_of_f()?)))?;
-        let Some(atoms) = self.known.atoms().filter(|_| 0.0 < eta && eta < f64::INFINITY) else { return Ok(plain) };
-        let end = |sign: f64| {
-            let law = atoms.times(sign);
-            let coarse = law.coarsened();
-            log_sobolev::end(most, eta, law.spread(), |t| coarse.log_generating(t), |t| law.log_generating(t))
+        let plain =
+            self.shifted(bias.weakened(beta.status), basis(&format!("Hoeffding's lemma for {}", self.range_of_f()?)))?;
+        if eta == 0.0 || eta == f64::INFINITY {
+            return Ok(plain);
+        }
+        let f = &self.request.f.expr;
+        let generating = self
+            .instance
+            .model
+            .is_continuous()
+            .then(|| self.known.ask(|query| query.generating(self.instance, f)))
+            .flatten();
+        let (ends, what) = match (generating, self.known.atoms()) {
+            (Some(generating), _) => {
+                let spread = self.known.variance()?.value().sqrt();
+                let end = |sign: f64| {
+                    log_sobolev::end(most, eta, spread, |t| generating(sign * t, false), |t| generating(sign * t, true))
+                };
+                (SIGNS.map(end), "the law of f".to_owned())
+            }
+            (None, Some(atoms)) => {
+                let end = |sign: f64| {
+                    let law = atoms.times(sign);
+                    let coarse = law.coarsened();
+                    log_sobolev::end(most, eta, law.spread(), |t| coarse.log_generating(t), |t| law.log_generating(t))
+                };
+                (
+                    SIGNS.map(end),
+                    if self.known.is_listed() {
+                        "the law of f".to_owned()
+                    } else {
+                        format!("the mean of {}", self.range_of_f()?)
+                    },
+                )
+            }
+            // Herbst's argument is one more way to bound the same generating function.
+            (None, None) => return Ok(self.lipschitz(eta).ok().filter(|_| width.is_infinite()).unwrap_or(plain)),
         };
-        let what = if self.known.is_listed() { "the law of f".to_owned() } else { format!("the mean of {}", self.range_of_f()?) };
-        Ok(Found { range: two_sided(SIGNS.map(end)).within(&plain.range), basis: basis(&what), ..plain })
+        Ok(Found { range: two_sided(ends).within(&plain.range), basis: basis(&what), ..plain })
     }
 
-    fn lipschitz(&self, _eta: f64) -> Fallible<Found> {
-        Err(self.needs("a diffusion"))
+    fn lipschitz(&self, eta: f64) -> Fallible<Found> {
+        let Dynamics::Diffusion(diffusion) = &self.instance.model.dynamics else {
+            return Err(self.needs("a diffusion"));
+        };
+        let (beta, _) = (self.beta()?, self.known.possible()?);
+        let energy = lipschitz_energy(diffusion, &self.request.f.expr);
+        if energy.is_infinite() {
+            return Err(self
+                .needs("a Lipschitz f, and no bound on the slope of this one was found")
+                .with_help("\"log_sobolev\" takes an f that grows faster"));
+        }
+        let (most, note) = self.beta_at_the_mesh(&beta);
+        let bias = two_sided([lipschitz::bias([beta.most, most], energy, eta); 2]).weakened(beta.status);
+        self.shifted(
+            bias,
+            format!(
+                "Theorem 4.13 by Herbst's argument, with {}{note}, and |σᵀ∇f| ≤ {}",
+                beta.named("β"),
+                rough(energy.sqrt())
+            ),
+        )
     }
 
     fn f_sobolev(&self, eta: f64) -> Fallible<Found> {
         let known = self.instance.known().into_iter();
-        let Some((function, status)) = known.rev().find_map(|(fact, status)| if let Fact::FSobolev(function) = fact { Some((function, status)) } else { None }) else {
+        let Some((function, status)) =
+            known.rev().find_map(
+                |(fact, status)| if let Fact::FSobolev(function) = fact { Some((function, status)) } else { None },
+            )
+        else {
             let claim = format!("assume f_sobolev({}, F)", self.instance.model.name);
-            return Err(self.needs("an F-Sobolev inequality").with_help(format!("if you know one, say so with `{claim}`")));
+            return Err(self
+                .needs("an F-Sobolev inequality")
+                .with_help(format!("if you know one, say so with `{claim}`")));
         };
         let lacking = |what: &str| self.needs(what).because(Cause::Undecided);
-        let atoms = self.known.atoms().ok_or_else(|| lacking("a finite model, or a bounded f whose mean is certified"))?;
+        let atoms =
+            self.known.atoms().ok_or_else(|| lacking("a finite model, or a bounded f whose mean is certified"))?;
         let psi = f_sobolev::Conjugate::new(&function)
             .ok_or_else(|| lacking("an F that has a value for t > 0, and is bounded below or makes t F(t) convex"))?;
         let range = two_sided(SIGNS.map(|sign| f_sobolev::end(&psi, eta, &atoms.times(sign)))).weakened(status);
-        Ok(Found { range, bias: None, basis: "Theorem B.2, repaired, with the assumed F and the law of f".to_owned(), is_tight: true })
+        Ok(Found {
+            range,
+            bias: None,
+            basis: "Theorem B.2, repaired, with the assumed F and the law of f".to_owned(),
+            is_tight: true,
+        })
     }
 }

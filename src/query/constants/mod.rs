@@ -32,16 +32,24 @@ pub struct Limits {
     pub obstacle: Option<Verdict>,
 }
 
-fn infinity(sign: f64) -> Real {
+pub(super) fn unknown(reason: &str) -> Limits {
+    Limits::between(Real::ZERO, infinity(1.0)).blocked(Verdict::Undecided(reason.to_owned()))
+}
+
+pub(super) fn point(x: f64) -> Real {
+    Interval::point(x).into()
+}
+
+pub(super) fn infinity(sign: f64) -> Real {
     (Interval::INFINITY * sign).into()
 }
 
-fn quotient(a: i64, b: &Real) -> Real {
+pub(super) fn quotient(a: i64, b: &Real) -> Real {
     if b.is_positive() { Binary::Div.apply(&a.into(), b).expect("the divisor is positive") } else { infinity(1.0) }
 }
 
 impl Limits {
-    fn between(lo: Real, hi: Real) -> Limits {
+    pub(super) fn between(lo: Real, hi: Real) -> Limits {
         Limits { lo, hi, status: Status::Certified, source: "", at: None, obstacle: None }
     }
 
@@ -54,13 +62,13 @@ impl Limits {
         Limits { lo: quotient(1, &self.hi), hi: quotient(1, &self.lo), ..self }
     }
 
-    fn meets(&self, goal: Option<&Real>) -> bool {
+    pub(super) fn meets(&self, goal: Option<&Real>) -> bool {
         goal.is_some_and(|goal| Comparison::LessOrEqual.decide(&self.hi, goal) == Some(true))
     }
 
     /// Takes an upper bound in place of its own, if that is better and the goal is not yet met. A weaker status is not
     /// worth a gain that is only rounding, unless a goal hangs on it.
-    fn capped(&mut self, hi: Real, status: Status, source: &'static str, goal: Option<&Real>) {
+    pub(super) fn capped(&mut self, hi: Real, status: Status, source: &'static str, goal: Option<&Real>) {
         let is_slight = (self.hi.estimate() - hi.estimate()).abs() <= 1e-6 * hi.estimate().abs();
         if !self.meets(goal)
             && (goal.is_some() || !is_slight || status <= self.status)
@@ -98,7 +106,9 @@ impl Constant {
             Constant::Hessian(region) => region.0.is_empty().then_some(Fact::HessianAtLeast(limit)),
             Constant::Poincare => Some(Fact::PoincareAtMost(limit)),
             Constant::LogSobolev => Some(Fact::LogSobolevAtMost(limit)),
-            Constant::Liapunov { phi, region, .. } => region.0.is_empty().then(|| Fact::Liapunov { phi: phi.clone(), b: limit }),
+            Constant::Liapunov { phi, region, .. } => {
+                region.0.is_empty().then(|| Fact::Liapunov { phi: phi.clone(), b: limit })
+            }
         }
     }
 }
@@ -111,7 +121,8 @@ impl Query<'_> {
             Constant::Hessian(region) => self.hessian(instance, region, goal),
             Constant::Liapunov { u, phi, region } => {
                 let limits = self.liapunov(instance, u, phi, region, goal)?;
-                let fact = constant.fact(limits.hi.clone()).filter(|_| limits.obstacle.is_none() && !limits.hi.is_infinite());
+                let fact =
+                    constant.fact(limits.hi.clone()).filter(|_| limits.obstacle.is_none() && !limits.hi.is_infinite());
                 fact.into_iter().for_each(|fact| instance.record(fact, Status::Certified));
                 Ok(limits)
             }
@@ -168,7 +179,12 @@ impl Query<'_> {
         }
         let (mut mirrored, goal) = (limits.negated(), goal.and_then(|goal| Unary::Neg.apply(goal).ok()));
         known().for_each(|(lo, status)| {
-            mirrored.capped(Unary::Neg.apply(&lo).expect("every number has a negative"), status, "assumed", goal.as_ref())
+            mirrored.capped(
+                Unary::Neg.apply(&lo).expect("every number has a negative"),
+                status,
+                "assumed",
+                goal.as_ref(),
+            )
         });
         Ok(mirrored.negated())
     }

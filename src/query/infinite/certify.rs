@@ -121,20 +121,14 @@ impl Tailed<'_> {
         let state = has_left.clone().then_else(Expr::constant(0), observable.state.clone());
         let reward = killed.reward(&Observable { state, ..observable.clone() }, f.span)?;
         let (When::At(time) | When::Over(time)) = when;
-        let left = killed.reward(&Observable::of_state(has_left), f.span)?.transient_mean(&When::At(time.clone()), &Start::initial());
+        let left = killed
+            .reward(&Observable::of_state(has_left), f.span)?
+            .transient_mean(&When::At(time.clone()), &Start::initial());
         let (mut prover, inside) = (Prover::default(), self.space.inside(&boxed.inner));
         let most: Interval = earned.iter().map(|part| Interval::point(prover.magnitude(part, &inside))).sum();
         let error = (left.interval() * most + outside * surplus).hi();
         let mean = reward.transient_mean(when, &Start::initial()).interval() + Interval::within(error);
         Ok(Quantity::certified(mean.intersect(self.possible(&observable))))
-    }
-
-    pub fn variance(&self, f: &Formula) -> Fallible<Quantity> {
-        let mean = self.mean(&Observable::of_state(f.expr.clone()), f.span)?;
-        let centre = if mean.is_finite() { mean.mid() } else { 0.0 };
-        let square =
-            self.mean(&Observable::of_state((f.expr.clone() - Expr::constant(rational_of(centre))).square()), f.span)?;
-        Ok(Quantity::certified((square - (mean - centre).square()).max(Interval::ZERO)))
     }
 
     /// Theorem: with u as for a mean, σ is within σ(r) of √μ[Σ q δ²], and σ²(r) ≤ 2α μ[r²] for a Poincaré constant α.
@@ -249,7 +243,13 @@ impl Tailed<'_> {
     }
 
     /// The sharp range, and a note on any end that is infinite. An entropy `density` is folded in state by state.
-    pub fn range(&self, observable: &Observable, span: Span, eta: f64, density: Option<&Expr>) -> Fallible<(Quantity, &'static str)> {
+    pub fn range(
+        &self,
+        observable: &Observable,
+        span: Span,
+        eta: f64,
+        density: Option<&Expr>,
+    ) -> Fallible<(Quantity, &'static str)> {
         let density = density.map(|density| Observable::of_state(density.clone()));
         density.iter().try_for_each(|density| self.parts(density, span).map(drop))?;
         self.parts(observable, span)?;

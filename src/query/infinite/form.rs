@@ -51,7 +51,10 @@ fn in_domain(domain: &Domain, value: &Expr) -> Expr {
             codes.iter().map(|&code| is(Comparison::Equal, code)).reduce(Expr::or).expect("a domain is not empty")
         }
         Domain::Range(lo, hi) => {
-            let ends = lo.map(|lo| is(Comparison::GreaterOrEqual, lo)).into_iter().chain(hi.map(|hi| is(Comparison::LessOrEqual, hi)));
+            let ends = lo
+                .map(|lo| is(Comparison::GreaterOrEqual, lo))
+                .into_iter()
+                .chain(hi.map(|hi| is(Comparison::LessOrEqual, hi)));
             Expr::all(ends.chain([value.clone().apply(Unary::Floor).is(Comparison::Equal, value.clone())]))
         }
         Domain::Real(_) => unreachable!("a model with jumps has no real states"),
@@ -61,7 +64,10 @@ fn in_domain(domain: &Domain, value: &Expr) -> Expr {
 impl Unlisted {
     /// The claim, excused in the gaps of a domain such as {-1, 1}, which the cells fill in.
     pub(super) fn on_states(&self, claim: Expr) -> Expr {
-        let gapped = claim.variables().into_iter().filter(|&index| matches!(self.model.variables[index].domain, Domain::Set(_)));
-        Expr::all(gapped.map(|index| in_domain(&self.model.variables[index].domain, &self.model.variable(index)))).negation().or(claim)
+        let gapped =
+            claim.variables().into_iter().filter(|&index| matches!(self.model.variables[index].domain, Domain::Set(_)));
+        Expr::all(gapped.map(|index| in_domain(&self.model.variables[index].domain, &self.model.variable(index))))
+            .negation()
+            .or(claim)
     }
 }

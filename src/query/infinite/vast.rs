@@ -50,13 +50,18 @@ impl Unlisted {
         let mut count = 1.0;
         for block in 0..=used.0 {
             let jumps = model.jumps.iter().zip(&homes).filter(|(_, home)| home.iter().all(|&own| own == block));
-            let mut part = Model { dynamics: Dynamics::Generator, jumps: jumps.map(|(jump, _)| jump.clone()).collect(), ..model.clone() };
+            let mut part = Model {
+                dynamics: Dynamics::Generator,
+                jumps: jumps.map(|(jump, _)| jump.clone()).collect(),
+                ..model.clone()
+            };
             part.variables.iter_mut().zip(&state).for_each(|(variable, &code)| variable.initial = code);
             let reached = Chain::if_small(Arc::new(part), &Context::default(), 1 << 14).ok()?;
             count *= reached.map_or_else(|seen| seen.len(), |chain| chain.n_states()) as f64;
             if count > context.state_limit() as f64 {
                 let message = format!("`{}` has more than the limit of {} states", model.name, context.state_limit());
-                let help = "a bound by \"poincare\" or \"log_sobolev\" needs no list of them, and neither does `simulate`";
+                let help =
+                    "a bound by \"poincare\" or \"log_sobolev\" needs no list of them, and neither does `simulate`";
                 return Some(Diagnostic::new(model.span, message).because(Cause::TooLarge).with_help(help));
             }
         }
@@ -66,7 +71,9 @@ impl Unlisted {
     /// The state after a seeded walk, which forgets any special order of the start.
     fn wander(&self) -> Vec<i64> {
         let mut tape = Tape::default();
-        let mut ids = |own: &Move| (tape.add(&own.can_happen()), own.updates.iter().map(|update| tape.add(&update.value)).collect());
+        let mut ids = |own: &Move| {
+            (tape.add(&own.can_happen()), own.updates.iter().map(|update| tape.add(&update.value)).collect())
+        };
         let moves: Vec<(_, Vec<_>)> = self.moves.iter().map(&mut ids).collect();
         let (mut random, mut evaluator) = (fastrand::Rng::with_seed(1), Evaluator::new(&tape));
         let mut state = self.seen.last().expect("some states were seen").clone();
@@ -90,7 +97,8 @@ impl Unlisted {
 
     /// Whether some move leads straight back after each. All the reachable states are then one class.
     pub fn can_undo_every_move(&self) -> bool {
-        let written = |own: &Move| own.updates.iter().map(|update| update.variable).collect::<std::collections::BTreeSet<_>>();
+        let written =
+            |own: &Move| own.updates.iter().map(|update| update.variable).collect::<std::collections::BTreeSet<_>>();
         let mut alike: hashbrown::HashMap<_, Vec<&Move>> = hashbrown::HashMap::new();
         self.moves.iter().for_each(|own| alike.entry(written(own)).or_default().push(own));
         self.moves.iter().all(|own| {
@@ -111,7 +119,9 @@ impl Unlisted {
             let is_initial = self.model.variable(index).is(Comparison::Equal, Expr::constant(start[index]));
             let mut movers = self.moves.iter().filter(|own| own.updates.iter().any(|update| update.variable == index));
             self.seen.iter().any(|state| state[index] != start[index])
-                && movers.all(|own| self.proves(is_initial.clone().or(own.can_happen().and(own.after(&is_initial)).negation())))
+                && movers.all(|own| {
+                    self.proves(is_initial.clone().or(own.can_happen().and(own.after(&is_initial)).negation()))
+                })
         };
         (0..start.len()).any(is_abandoned).then(|| self.model.describe(start))
     }

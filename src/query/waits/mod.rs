@@ -60,19 +60,26 @@ impl Query<'_> {
     pub(super) fn cost_of_waits(&self, instance: &Instance, horizon: Option<&Real>) -> Fallible<Option<Expr>> {
         let Some(wait) = &instance.model.wait else { return Ok(None) };
         if horizon.is_some() {
-            return Err(Diagnostic::new(self.span, "the entropy of a semi-Markov process is known only in the long run"));
+            return Err(Diagnostic::new(
+                self.span,
+                "the entropy of a semi-Markov process is known only in the long run",
+            ));
         }
-        let unless_exponential = |shape: &Expr, cost: Expr| shape.clone().is(Comparison::Equal, number(1)).then_else(number(0), cost);
+        let unless_exponential =
+            |shape: &Expr, cost: Expr| shape.clone().is(Comparison::Equal, number(1)).then_else(number(0), cost);
         let cost = match wait {
-            Wait::Gamma { shape: k, .. } => {
-                unless_exponential(k, (k.clone() - number(1)) * (digamma(k) - number(1)) + log(k.clone()) - log_gamma(k))
-            }
+            Wait::Gamma { shape: k, .. } => unless_exponential(
+                k,
+                (k.clone() - number(1)) * (digamma(k) - number(1)) + log(k.clone()) - log_gamma(k),
+            ),
             Wait::Weibull { shape: k, .. } => {
                 let inverse = number(1) / k.clone();
                 let rest = digamma(&number(1)) * (number(1) - inverse.clone());
                 unless_exponential(k, log(k.clone()) + log_gamma(&(number(1) + inverse)) + rest)
             }
-            Wait::Lognormal { sigma, .. } => (number(1) + sigma.clone().square() - log_two_pi()) / number(2) - log(sigma.clone()),
+            Wait::Lognormal { sigma, .. } => {
+                (number(1) + sigma.clone().square() - log_two_pi()) / number(2) - log(sigma.clone())
+            }
             Wait::PhaseType { start, matrix } => {
                 number(1) + log(wait.mean()) - self.entropy_of_phases(instance, start, &matrix.concat())?
             }
@@ -87,7 +94,10 @@ impl Query<'_> {
         let mut cases = IndexSet::from([Vec::new()]);
         if !read.is_empty() {
             let chain = self.chain(instance.averaged())?;
-            cases = (0..chain.n_states()).map(|x| chain.codes(x)).map(|codes| read.iter().map(|&index| codes[index]).collect()).collect();
+            cases = (0..chain.n_states())
+                .map(|x| chain.codes(x))
+                .map(|codes| read.iter().map(|&index| codes[index]).collect())
+                .collect();
         }
         if cases.len() > MAX_LAWS {
             let message = format!("a phase-type wait is limited to {MAX_LAWS} different laws");
@@ -100,7 +110,8 @@ impl Query<'_> {
             };
             let values = parts().map(value).collect::<Fallible<Vec<_>>>()?;
             let (start, matrix) = values.split_at(start.len());
-            let is_case = read.iter().zip(codes).map(|(&index, &code)| model.variable(index).is(Comparison::Equal, number(code)));
+            let is_case =
+                read.iter().zip(codes).map(|(&index, &code)| model.variable(index).is(Comparison::Equal, number(code)));
             Ok(Expr::all(is_case).then_else(Expr::constant(phase_type::entropy(start, matrix)), others))
         })
     }
