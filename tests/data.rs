@@ -83,8 +83,15 @@ fn matrices_are_found_among_names() {
         let found = results(&format!("named{k}.csv"), text, "show m = matrix(FILE)");
         assert_eq!(plain(&found["m"]), json!([[0.25, 0.75], [1, 0]]), "{text}");
     }
-    let found = results("whole.csv", "Rates\n0,5\n3,0\n", "show m = matrix(FILE)");
-    assert_eq!(plain(&found["m"]), json!([[0, 5], [3, 0]]));
+}
+
+#[test]
+fn whole_numbers_are_not_mistaken_for_decimals_or_names() {
+    for (text, expected) in
+        [("Rates\n0,5\n3,0\n", json!([[0, 5], [3, 0]])), ("a,b\n0,1\n1,0\n2,2\n", json!([[0, 1], [1, 0], [2, 2]]))]
+    {
+        assert_eq!(plain(&results("whole.csv", text, "show m = matrix(FILE)")["m"]), expected);
+    }
 }
 
 #[test]
@@ -122,6 +129,18 @@ fn a_sparse_matrix_with_one_dense_row_is_never_written_out() {
     assert_encloses(&found["home"], 1.0 / (1..=n).map(|k| 1.0 / k as f64).sum::<f64>(), 1e-9);
     assert_encloses(&found["back"], 0.1, 1e-9);
     assert_eq!(plain(&found["sizes"]), json!([n, 7, 2 * (n - 1)]));
+}
+
+#[test]
+fn listed_jumps_still_report_their_faults() {
+    for (jumps, fault) in [
+        ("jump s -> [k + 1 for k in 1..70][s] at [1 for k in 1..70][s]", "outside its domain"),
+        ("jump s -> [k + 1 for k in 1..69][s] at [1 for k in 1..69][s]", "out of range"),
+        ("for k in 1..69 { jump s -> k + 1 at 50.5 - k when s == k }", "negative when s = 51"),
+    ] {
+        let output = uq(&["-"], &format!("generator g {{ state s: 1..70 = 1; {jumps} }}; show states(g)"));
+        assert!(output.err.contains(fault), "{}", output.err);
+    }
 }
 
 #[test]
@@ -319,7 +338,7 @@ proptest! {
         }
     }
 
-    /// With enough states, some jumps are lists by state and the others are commands, which are explored apart.
+    /// Some jumps of the first are lists by state and the others are commands; those of the second are compiled.
     #[test]
     fn a_matrix_is_the_same_model_as_its_jumps(entries in prop::collection::vec((0..40usize, 0..40usize, 1..9usize), 0..200), start in 1..=40) {
         let mut rates = [[0; 40]; 40];
@@ -408,6 +427,8 @@ reported! {
     word_among_numbers: "sum(table(FILE).x)", "x,y\nabout 3,0\n4,0\n";
     missing_value: TABLE, "x,y\nup,0\nNA,0\ndown,0\n";
     lookalike_labels: TABLE, "x,y\nup,0\ndown,0\nUp.,0\n";
+    too_many_columns: TABLE, format!("{}x\n{}1", "a,".repeat(20_000), "1,".repeat(20_000));
+    header_twice: TABLE, "x,y\nup,a\nx,y\ndown,a\n";
     row_of_totals: TABLE, "name,x\na,1\nb,2\nTotal,3\n";
 
     matrix_of_words: MATRIX, "a,b\nc,d\n";

@@ -75,11 +75,15 @@ impl<'a> Grid<'a> {
         };
         let has_side = has_both
             || side.iter().all(|cell| !is_entry(cell))
-            || (n_columns == n_rows + 1 && header.is_some() && (side.iter().any(is_text) || counts_up(&side)));
+            || (n_columns == n_rows + 1
+                && n_rows > 1
+                && header.is_some()
+                && (side.iter().any(is_text) || counts_up(&side)));
         let names = &top[usize::from(has_side)..];
+        let is_numbered = counts_up(names) && header.is_none_or(|header| sheet.filled(header).count() < names.len());
         let has_top = has_both
             || (has_side && top[0].is_empty() && n_rows > 1 && !side[1].is_empty())
-            || (n_rows == names.len() + 1 && n_rows > 2 && (names.iter().any(is_text) || counts_up(names)));
+            || (n_rows == names.len() + 1 && n_rows > 2 && (names.iter().any(is_text) || is_numbered));
         let corner = header.map(|header| sheet.cell(header, grid.columns[0]));
         for (is_guess, noun) in [
             (has_top && top.iter().all(|cell| is_entry(cell)), "row is taken to number the columns"),

@@ -51,6 +51,10 @@ impl Sheet {
         let has_decimal_commas = needs_header && is_column_with_commas(text);
         let found = named.or_else(|| separator(text).filter(|_| !has_decimal_commas));
         let separator = found.unwrap_or(if has_decimal_commas { b';' } else { b',' });
+        // The parser would hold one endless row whole, before its cells could be counted.
+        if text.bytes().filter(|&byte| byte == separator).count() > MAX_CELLS {
+            return Err(origin.past_limit(MAX_CELLS, "cells"));
+        }
         let mut sheet = Sheet { origin, separator, mark, text: String::new(), starts: vec![0], rows: Vec::new() };
         let (mut reader, mut record) = (reader(text, separator), csv::StringRecord::new());
         let (mut next, mut line, mut last) = (0, 1, 0..0);

@@ -11,6 +11,7 @@ use crate::diag::{Diagnostic, Fallible};
 use crate::expr::Name;
 use crate::model::Datum;
 
+const MAX_COLUMNS: usize = 20_000;
 /// A column with more different texts than this is not one of labels.
 const MAX_LABELS: usize = 1000;
 /// The most rows of notes that look like rows of the table.
@@ -39,6 +40,9 @@ impl Table {
 
         // The header and the rows may differ by a separator at the end, but by nothing that would shift a cell.
         let width = sheet.common_width(first)?;
+        if width > MAX_COLUMNS {
+            return Err(sheet.origin.past_limit(MAX_COLUMNS, "columns"));
+        }
         let has_values = |place: usize| rows.iter().any(|row| !sheet.cell(row, place).is_empty());
         if sheet.cells(header).skip(width).any(|name| !name.is_empty()) || (header.width()..width).any(has_values) {
             return Err(sheet.ragged(top, 0, header.width()));
@@ -108,11 +112,18 @@ impl Table {
         }))
     }
 
+    fn is_like_header(&self, row: &Row) -> bool {
+        self.sheet.filled(row).eq(self.sheet.filled(&self.sheet.rows[self.first - 1]))
+    }
+
     /// A sign that a column of text does not hold what its author meant. `misfit` is its first cell that is no number.
     fn doubt(&self, name: &Name, labels: &Labels, (row, misfit): (&Row, &str)) -> Option<Diagnostic> {
         if let Some((cell, (_, row))) = labels.iter().find(|(cell, _)| text::looks_missing(cell)) {
             let problem = format!("`{cell}` in the column `{name}` is read as text, not as a missing value");
             return Some(self.sheet.error(row, problem));
+        }
+        if let Some((_, row)) = labels.get(&**name).filter(|(_, row)| self.is_like_header(row)) {
+            return Some(self.sheet.error(row, "this row repeats the header, and is read as data"));
         }
         if 2 * labels.keys().filter(|cell| is_numeral(cell)).count() >= labels.len() {
             let reason = if is_numeral(misfit) { "has another decimal mark" } else { "is not a number" };

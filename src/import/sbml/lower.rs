@@ -1,17 +1,32 @@
 //! From an SBML file, and values for its params, to a generator whose states are counts of molecules.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::directions::Form;
 use super::symbols::{Scope, Symbols, When};
 use super::{File, Kind, Participant, Reaction, Species};
-use crate::diag::{Cause, Diagnostic, Fallible, Span};
+use crate::diag::{Cause, Diagnostic, Fallible, Span, listed};
 use crate::expr::{Expr, JumpSet, Name, SpaceId};
 use crate::import::{Given, Imported, Meaningful};
 use crate::model::{Branch, Command, Datum, Domain, Dynamics, Jump, Meaning, Model, Update, Variable};
 use crate::quantity::Binary;
+use crate::syntax::ast::Ident;
 
 const MAX_STOICHIOMETRY: i64 = 1 << 31;
+
+/// A warning and its help.
+type Doubt = [&'static str; 2];
+
+const SPLIT: Doubt = [
+    "a reversible reaction is split into two jumps",
+    "its law is read as the rate of `name[1]`, less that of the reverse `name[2]`",
+];
+const NOT_SPLIT: Doubt = [
+    "a reversible reaction only runs forward, as its law is not one difference",
+    "the law is the whole rate; if it is a net flow, write two reactions",
+];
+const NO_STOICHIOMETRY: Doubt = ["a missing stoichiometry is taken to be 1", "SBML level 3 gives it no default"];
+const ROUNDED_AWAY: Doubt = ["an initial amount rounds to no molecules", "a larger `molecules` would keep some"];
 
 struct Lowering<'a> {
     file: &'a File,
@@ -19,7 +34,8 @@ struct Lowering<'a> {
     space: SpaceId,
     /// The species that reactions may change, in the order of their variables.
     states: IndexMap<&'a Name, &'a Species>,
-    warnings: Vec<Diagnostic>,
+    /// What each warning is about. A large network gets one of each kind, not hundreds.
+    doubts: IndexMap<Doubt, Vec<Ident>>,
 }
 
 pub fn lower(file: &File, given: &[Given]) -> Fallible<Imported> {
@@ -34,7 +50,7 @@ pub fn lower(file: &File, given: &[Given]) -> Fallible<Imported> {
     }
     let counts = states.keys().enumerate().map(|(index, &name)| (name, Expr::variable(space, index))).collect();
     let symbols = Symbols::new(file, given, counts)?;
-    Lowering { file, symbols, space, states, warnings: Vec::new() }
+    Lowering { file, symbols, space, states, doubts: IndexMap::new() }
         .finish()
         .map_err(|error| error.because(Cause::Invalid))
 }
@@ -63,16 +79,19 @@ impl Lowering<'_> {
         }
         let model =
             Model::new(file.name.name.clone(), file.name.span, self.space, variables, Dynamics::Generator, jumps);
-        Ok(Imported { model, names, labels: Vec::new(), rewards: Vec::new(), warnings: self.warnings })
+        let warning = |([message, help], ids): (Doubt, Vec<Ident>)| {
+            let names: IndexSet<&Name> = ids.iter().map(|id| &id.name).collect();
+            Diagnostic::new(ids[0].span, format!("{message}: {}", listed(names, "and"))).with_help(help)
+        };
+        let warnings = self.doubts.into_iter().map(warning).collect();
+        Ok(Imported { model, names, labels: Vec::new(), rewards: Vec::new(), warnings })
     }
 
     fn variable(&mut self, name: &Name, species: &Species) -> Fallible<Variable> {
         let span = self.file.symbols[name].span;
         let start = self.symbols.count(name, species, When::Start)?.fixed_value()?;
-        let exact = self.symbols.exact_start(name, species)?;
-        if start.is_zero() && exact.is_positive() {
-            let warning = Diagnostic::new(span, format!("`{name}` starts at {exact} molecules, which rounds to none"));
-            self.warnings.push(warning.with_help("a larger `molecules` would keep some"));
+        if start.is_zero() && self.symbols.exact_start(name, species)?.is_positive() {
+            self.doubts.entry(ROUNDED_AWAY).or_default().push(Ident { name: name.clone(), span });
         }
         let domain = Domain::Range(Some(0), None);
         Variable { name: name.clone(), index: None, domain, meaning: Meaning::INTEGER, initial: 0 }
@@ -94,23 +113,17 @@ impl Lowering<'_> {
             let command = Command { span, guard: Expr::constant(true), branches: vec![branch] };
             Jump { name: JumpSet { name: name.clone(), indices }, factors: vec![vec![command]] }
         };
-        let (jumps, warning) = match law.form {
-            Form::Difference([forward, backward]) if reaction.is_reversible => (
-                vec![jump(vec![1], 1, forward), jump(vec![2], -1, backward)],
-                Diagnostic::new(span, format!("the reversible reaction `{name}` is split into two jumps")).with_help(
-                    format!("its law is read as the rate of `{name}[1]`, less that of the reverse `{name}[2]`"),
-                ),
-            ),
-            Form::Tangled if reaction.is_reversible => (
-                vec![jump(Vec::new(), 1, law.expr)],
-                Diagnostic::new(span, format!("`{name}` is reversible, but only runs forward")).with_help(
-                    "its law is not one difference, so it is the whole rate; if it is a net flow, write two reactions",
-                ),
-            ),
-            _ => return Ok(vec![jump(Vec::new(), 1, law.expr)]),
-        };
-        self.warnings.push(warning);
-        Ok(jumps)
+        Ok(match law.form {
+            Form::Difference([forward, backward]) if reaction.is_reversible => {
+                self.doubts.entry(SPLIT).or_default().push(reaction.id.clone());
+                vec![jump(vec![1], 1, forward), jump(vec![2], -1, backward)]
+            }
+            Form::Tangled if reaction.is_reversible => {
+                self.doubts.entry(NOT_SPLIT).or_default().push(reaction.id.clone());
+                vec![jump(Vec::new(), 1, law.expr)]
+            }
+            _ => vec![jump(Vec::new(), 1, law.expr)],
+        })
     }
 
     /// What a reaction adds to each variable that it changes, with the place that says so.
@@ -137,7 +150,10 @@ impl Lowering<'_> {
     fn stoichiometry(&mut self, participant: &Participant, reaction: &Reaction) -> Fallible<i64> {
         let what = format!("the stoichiometry of `{}` in `{}`", participant.species.name, reaction.id.name);
         let Some(term) = &participant.stoichiometry else {
-            self.warnings.push(Diagnostic::new(participant.species.span, format!("{what} is not given, so it is 1")));
+            self.doubts
+                .entry(NO_STOICHIOMETRY)
+                .or_default()
+                .push(Ident { span: participant.species.span, ..reaction.id.clone() });
             return Ok(1);
         };
         let expr = self.symbols.term(term, Scope::Global, When::Running)?.expr;
