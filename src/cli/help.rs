@@ -18,5 +18,6 @@ pub fn page(name: Option<&str>) -> Fallible<String> {
         .filter(|(name, _)| found.example.contains(name))
         .map(|(_, text)| format!("{text}\n"))
         .collect();
-    Ok(format!("{}\n{}\n\nExample:\n{prelude}show {}", found.signature(), found.help, found.example))
+    let keyword = if found.example.starts_with("assume ") { "" } else { "show " };
+    Ok(format!("{}\n{}\n\nExample:\n{prelude}{keyword}{}", found.signature(), found.help, found.example))
 }
