@@ -10,7 +10,7 @@ use super::pace::Pace;
 use super::{Engine, Halt, Measure, Plan, Point, Task, blocks, waits};
 use crate::diag::Fallible;
 use crate::jit::floats::{Block, Float, Graph, MAX_COUNT, Routine};
-use crate::jit::kernels::{Isa, Law};
+use crate::jit::kernels::{Isa, Law, is_clear};
 use crate::model::{Clock, Domain, Dynamics, Model};
 
 /// The rows that follow the variables.
@@ -68,7 +68,7 @@ impl Lockstep {
             })?;
             self.step.run(block, n_lanes, &mut task.random);
             let flags = &block.next(n + FLAG)[..n_lanes];
-            if Block::is_clear(flags) {
+            if is_clear(flags) {
                 block.advance();
                 task.trace(block.now(n + TIME)[0], block.lane(0..n, 0))?;
                 continue;

@@ -7,7 +7,7 @@ use super::{Engine, Halt, MAX_CELLS, Measure, Plan, Point, Task, blocks, faults}
 use crate::diag::Fallible;
 use crate::expr::Expr;
 use crate::jit::floats::{Block, Float, Graph, Routine};
-use crate::jit::kernels::{Isa, Law};
+use crate::jit::kernels::{Isa, Law, is_clear};
 use crate::model::Dynamics;
 
 /// The rows that follow those which a step carries. This is the sum of the observable since the last stop.
@@ -112,7 +112,7 @@ impl Mesh {
                 task.go_on()?;
                 self.step.run(block, n_lanes, &mut task.random);
                 let flags = &block.next(m + FLAG)[..n_lanes];
-                if !Block::is_clear(flags) {
+                if !is_clear(flags) {
                     let lane = flags.iter().position(|flag| flag.is_nan()).expect("a flag is set");
                     return Err(fault(block, taken as f64 * plan.dt, lane));
                 }

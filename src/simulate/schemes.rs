@@ -89,7 +89,7 @@ pub fn step<'g>(graph: &'g Graph, dynamics: &Dynamics, state: &[Float<'g>], dt: 
         (Dynamics::Metropolis(sampler), _) => return metropolis(graph, sampler, state),
         _ => unreachable!("the other kinds have jumps"),
     };
-    Step { start: state.to_vec(), fault: reader.fault() | !graph.sum(next.iter().copied()).is_finite(), next }
+    Step { start: state.to_vec(), fault: reader.fault() | graph.sum(next.iter().copied()).overflow(), next }
 }
 
 /// A proposal where the energy has no value is rejected, as the density there is 0.
@@ -111,5 +111,5 @@ fn metropolis<'g>(graph: &'g Graph, sampler: &Sampler, state: &[Float<'g>]) -> S
     let barrier = there[n] - here[n] + graph.sum((0..here.len() - n - 1).map(extra_effort));
     let is_accepted = barrier.below(graph.draw(Law::Exponential)) & !is_outside;
     let next = there.iter().zip(&here).map(|(&new, &old)| is_accepted.select(new, old)).collect();
-    Step { start, next, fault: !graph.sum(here[n..].iter().copied()).is_finite() }
+    Step { start, next, fault: graph.sum(here[n..].iter().copied()).overflow() }
 }

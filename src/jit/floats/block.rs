@@ -58,12 +58,6 @@ impl Block {
         rows.map(move |row| self.now(row)[lane])
     }
 
-    /// Whether no bit of these lanes is set.
-    #[inline]
-    pub fn is_clear(lanes: &[f64]) -> bool {
-        lanes.iter().fold(0, |bits, lane| bits | lane.to_bits()) == 0
-    }
-
     /// Makes the next values those of now.
     #[inline]
     pub fn advance(&mut self) {

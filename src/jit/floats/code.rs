@@ -6,9 +6,10 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
-use super::emit::{Tables, emit};
+use super::emit::emit;
 use super::graph::Id;
 use super::schedule::{Place, Schedule};
+use super::tables::Tables;
 
 pub type Loop =
     unsafe extern "C" fn(now: *const f64, next: *mut f64, scratch: *mut f64, tables: *const f64, bytes: usize);

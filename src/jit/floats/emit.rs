@@ -1,37 +1,18 @@
 //! From a loop of a schedule to Cranelift's instructions, on two lanes at a time.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F64X2, I32X4, I64};
+use cranelift_codegen::ir::types::{F64X2, I8X16, I32X4, I64};
 use cranelift_codegen::ir::{ConstantData, Endianness, InstBuilder, MemFlagsData, Value};
 use cranelift_frontend::FunctionBuilder;
 use hashbrown::HashMap;
 
 use super::graph::{Id, Op};
 use super::schedule::{Form, Place, Schedule};
+use super::tables::{Column, Tables};
 
 pub const VECTOR_BYTES: usize = 16;
 /// A value that is in memory is read again rather than held in a register for more instructions than this.
-const HELD_FOR: usize = 12;
-
-/// Tables in one array, with a 0 on both sides of each entry: a vector that is read at an entry has it in the first lane
-/// alone, and one that is read just before it has it in the second.
-pub struct Tables {
-    pub floats: Vec<f64>,
-    /// For each table in use: the byte offset of its first entry, and its length.
-    places: HashMap<usize, (i32, usize)>,
-}
-
-impl Tables {
-    pub fn new() -> Tables {
-        Tables { floats: vec![0.0], places: HashMap::new() }
-    }
-
-    pub fn add(&mut self, number: usize, entries: &[f64]) {
-        let offset = i32::try_from(size_of_val(&self.floats[..])).expect("the size of a model is limited");
-        self.places.insert(number, (offset, entries.len()));
-        self.floats.extend(entries.iter().flat_map(|&entry| [entry, 0.0]));
-    }
-}
+const HELD_FOR: usize = 32;
 
 /// Writes the body of `fn(now, next, scratch, tables, n_bytes)`, which goes over the first `n_bytes` of each row.
 pub fn emit(
@@ -52,8 +33,9 @@ pub fn emit(
     let bases = [(); 3].map(|()| builder.append_block_param(body, I64));
     builder.switch_to_block(body);
 
-    let (values, addresses) = (HashMap::new(), HashMap::new());
-    let mut emitter = Emitter { builder, schedule, tables, table_base, bases, row_bytes, values, addresses, clock: 0 };
+    let (values, addresses, pairs) = Default::default();
+    let mut emitter =
+        Emitter { builder, schedule, tables, table_base, bases, row_bytes, values, addresses, pairs, clock: 0 };
     for &(id, place) in nodes {
         emitter.node(id, place);
     }
@@ -76,6 +58,8 @@ struct Emitter<'a, 'f> {
     values: HashMap<Id, (Value, usize)>,
     /// For an index and the length of a table: each lane's address, less the table's offset.
     addresses: HashMap<(Id, usize), [Value; 2]>,
+    /// What each lane has read of a pair of tables, until the second is used.
+    pairs: HashMap<i32, [Value; 2]>,
     clock: usize,
 }
 
@@ -86,7 +70,7 @@ impl Emitter<'_, '_> {
         let value = match form {
             Form::Plain(Op::Constant(bits)) => self.constant(f64::from_bits(*bits)),
             _ if place.is_some() && place != self.schedule.homes[id] => self.value(id),
-            Form::Plain(Op::Lookup(table)) => self.look_up(*table, args[0]),
+            Form::Plain(Op::Lookup(_)) => self.look_up(self.tables.column(id), args[0]),
             Form::Plain(Op::Select) if self.is_zero(args[2]) => self.compute(Form::Plain(Op::And), &args[..2]),
             Form::Plain(Op::Select) if self.is_zero(args[1]) => {
                 self.compute(Form::Plain(Op::Unless), &[args[2], args[0]])
@@ -177,21 +161,26 @@ impl Emitter<'_, '_> {
         self.builder.ins().bitselect(mask, a, b)
     }
 
-    fn look_up(&mut self, table: usize, index: Id) -> Value {
-        let (offset, len) = self.tables.places[&table];
-        let [first, second] = match self.addresses.get(&(index, len)) {
-            Some(&known) => known,
-            None => self.locate(index, len),
+    fn look_up(&mut self, Column { offset, len, is_second }: Column, index: Id) -> Value {
+        let lanes = match self.pairs.remove(&offset) {
+            Some(loaded) => loaded,
+            None => {
+                let addresses = self.addresses.get(&(index, len)).copied().unwrap_or_else(|| self.locate(index, len));
+                let flags = MemFlagsData::new().with_notrap();
+                let loaded = addresses.map(|address| self.builder.ins().load(I8X16, flags, address, offset));
+                *self.pairs.entry(offset).or_insert(loaded)
+            }
         };
-        let unaligned = MemFlagsData::new().with_notrap();
-        let low = self.builder.ins().load(F64X2, unaligned, first, offset);
-        let high = self.builder.ins().load(F64X2, unaligned, second, offset - size_of::<f64>() as i32);
-        self.builder.ins().bor(low, high)
+        // The same half of each lane's pair. With these bytes the shuffle is one instruction on x86-64.
+        let bytes: Vec<u8> = (0..8).chain(16..24).map(|byte| byte + 8 * u8::from(is_second)).collect();
+        let bytes = self.builder.func.dfg.immediates.push(bytes.into());
+        let entries = self.builder.ins().shuffle(lanes[0], lanes[1], bytes);
+        self.builder.ins().bitcast(F64X2, MemFlagsData::new().with_endianness(Endianness::Little), entries)
     }
 
     /// Any index, NaN included, is brought within the table.
     fn locate(&mut self, index: Id, len: usize) -> [Value; 2] {
-        // Adding this leaves the index times 16, the bytes of an entry, in the low bits.
+        // Adding this leaves the index times 16, the bytes of a pair, in the low bits.
         const SHIFTER: f64 = (1u64 << 48) as f64;
         let (place, [zero, last, shifter]) =
             (self.value(index), [0.0, (len - 1) as f64, SHIFTER].map(|value| self.constant(value)));

@@ -36,6 +36,7 @@ impl<'g> Float<'g> {
         let only = |part: Float<'g>| vec![(0, part)];
         match self.op() {
             Op::Add => vec![(0, slope), (1, slope)],
+            Op::Mul if arg(0).id == arg(1).id => only(slope * arg(0) * 2.0),
             Op::Mul => vec![(0, slope * arg(1)), (1, slope * arg(0))],
             Op::Div => vec![(0, slope / arg(1)), (1, -(slope / arg(1)) * self)],
             Op::Min => either(arg(0).below(arg(1)), 0),

@@ -276,6 +276,11 @@ impl<'g> Float<'g> {
         self.abs().below(f64::INFINITY)
     }
 
+    /// 0 where it is finite, else NaN. As a flag this serves like a mask, and takes one instruction.
+    pub fn overflow(self) -> Float<'g> {
+        self.with(Op::Add, self.graph.constant(-1.0).with(Op::Mul, self))
+    }
+
     /// `yes` where this mask is set, else `no`.
     pub fn select(self, yes: impl Operand<'g>, no: impl Operand<'g>) -> Float<'g> {
         let (yes, no) = (yes.on(self.graph), no.on(self.graph));

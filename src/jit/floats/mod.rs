@@ -13,6 +13,7 @@ mod incremental;
 mod numbers;
 mod routine;
 mod schedule;
+mod tables;
 
 pub use block::Block;
 pub use graph::{Float, Graph};

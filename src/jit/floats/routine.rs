@@ -3,11 +3,12 @@
 use rayon::prelude::*;
 
 use super::code::{Code, Loop};
-use super::emit::{Tables, VECTOR_BYTES};
+use super::emit::VECTOR_BYTES;
 use super::graph::{Custom, Id, Op};
-use super::schedule::{Form, Place, Schedule, Stage};
+use super::schedule::{Place, Schedule, Stage};
+use super::tables::Tables;
 use super::{Block, Float, Graph};
-use crate::jit::kernels::{Apply, Function, GROUP, Isa, Law, Pick, Random};
+use crate::jit::kernels::{Apply, Function, GROUP, Isa, Law, Pick, Random, is_clear};
 
 /// So many loops are worth a thread of their own to compile.
 const LOOPS_PER_MODULE: usize = 16;
@@ -43,12 +44,7 @@ impl Routine {
         assert!(inputs.chain(outputs.iter().map(|(row, _)| row)).all(|&row| row < n_rows));
 
         let loops: Vec<&[_]> = schedule.stages.iter().filter_map(Stage::as_loop).collect();
-        let mut tables = Tables::new();
-        for &(id, _) in loops.iter().copied().flatten() {
-            if let Form::Plain(Op::Lookup(table)) = schedule.forms[id].0 {
-                tables.add(table, &graph.tables.borrow()[table]);
-            }
-        }
+        let tables = Tables::new(graph, &schedule);
         let compile = |loops: &[&[_]]| Code::new(&schedule, loops, &tables, width * size_of::<f64>());
         let code: Vec<Code> = loops.par_chunks(LOOPS_PER_MODULE).map(compile).collect();
         let steps = [0, 1].map(|bank| {
@@ -65,7 +61,7 @@ impl Routine {
             schedule.stages.iter().map(step).collect()
         });
         let (n_scratch, size) = (schedule.n_scratch, schedule.size());
-        Routine { isa, width, n_rows, n_scratch, steps, tables: tables.floats, size, _code: code }
+        Routine { isa, width, n_rows, n_scratch, steps, tables: tables.pairs.into_flattened(), size, _code: code }
     }
 
     /// Roughly how long a run takes for one lane, in nanoseconds.
@@ -115,7 +111,7 @@ impl Routine {
                 }
                 Step::Custom { number, ref custom, ref rows, out } => {
                     memory.copy_within(rows[1]..rows[1] + n_lanes, out);
-                    if Block::is_clear(&memory[rows[0]..][..n_lanes]) {
+                    if is_clear(&memory[rows[0]..][..n_lanes]) {
                         continue;
                     }
                     for lane in 0..n_lanes {

@@ -90,7 +90,7 @@ impl Schedule {
         };
         let (homes, loops) = (forms.iter().map(home).collect(), vec![None; forms.len()]);
         let schedule = Schedule { forms, stages: Vec::new(), homes, n_scratch: 0 };
-        let mut planner = Planner { schedule, loops, is_open: false };
+        let mut planner = Planner { schedule, uses, loops, is_open: false };
         for together in calls.chunk_by(|&a, &b| depths[a] == depths[b]) {
             for &call in together {
                 planner.schedule.forms[call].1.clone().into_iter().for_each(|arg| planner.keep(arg));
@@ -115,6 +115,7 @@ impl Schedule {
 
 struct Planner {
     schedule: Schedule,
+    uses: Vec<u32>,
     /// For a node of a loop: that stage, and its place there.
     loops: Vec<Option<(usize, usize)>>,
     /// Whether the last stage is a loop with room for more.
@@ -181,6 +182,13 @@ impl Planner {
                     pending.extend(args.iter().rev().map(|&arg| (arg, false)));
                 }
                 _ => {
+                    // In one loop, many lookups would wait for their index, and keep the next lanes from starting.
+                    if matches!(form, Form::Plain(Op::Lookup(_)))
+                        && self.uses[args[0]] > 4
+                        && self.is_in_last_loop(args[0])
+                    {
+                        self.is_open = false;
+                    }
                     let (stage, position) = self.append(id, None);
                     self.loops[id] = Some((stage, position));
                     for arg in args {
@@ -192,6 +200,10 @@ impl Planner {
                 }
             }
         }
+    }
+
+    fn is_in_last_loop(&self, id: Id) -> bool {
+        self.loops[id].is_some_and(|(stage, _)| stage + 1 == self.schedule.stages.len())
     }
 
     fn append(&mut self, id: Id, place: Option<Place>) -> (usize, usize) {

@@ -38,17 +38,19 @@ pub struct Apply<'a> {
 }
 
 impl Kernel for Apply<'_> {
+    type Output = ();
+
     #[inline(always)]
     fn run<const FMA: bool>(mut self) {
         // Each series serves a range of arguments. The rare lanes outside it go to the standard library.
         macro_rules! within {
             ($range:expr, $series:expr) => {{
-                let ([lo, hi], mut is_inside) = ($range, true);
+                let ([lo, hi], mut n_inside) = ($range, 0usize);
                 for (out, &x) in self.out.iter_mut().zip(self.arguments) {
                     *out = $series(x);
-                    is_inside &= (lo <= x) & (x <= hi);
+                    n_inside = n_inside.wrapping_add(usize::from((lo <= x) & (x <= hi)));
                 }
-                if !is_inside {
+                if n_inside < self.out.len() {
                     self.mend(lo, hi);
                 }
             }};
@@ -155,7 +157,7 @@ fn tanh<const FMA: bool>(x: f64) -> f64 {
 
 /// For a normal x = 2^k m, with m within a factor √2 of 1: log m = 2 atanh((m - 1) / (m + 1)).
 #[inline(always)]
-pub(super) fn log<const FMA: bool>(x: f64) -> f64 {
+fn log<const FMA: bool>(x: f64) -> f64 {
     let exponent = x.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 52;
     let m = f64::from_bits(x.to_bits().wrapping_sub(exponent << 52).wrapping_add(1f64.to_bits()));
     let k = f64::from_bits(ROUNDER.to_bits() | exponent) - (ROUNDER + 1023.0);
@@ -173,7 +175,7 @@ fn log1p<const FMA: bool>(x: f64) -> f64 {
 
 /// For an angle of at most π/4.
 #[inline(always)]
-pub(super) fn sin_cos<const FMA: bool>(angle: f64) -> (f64, f64) {
+fn sin_cos<const FMA: bool>(angle: f64) -> (f64, f64) {
     let square = angle * angle;
     let sine_tail = series::<FMA, 7>(const { inverse_factorials(3, 2, -1.0) }, square);
     let cosine_tail = series::<FMA, 8>(const { inverse_factorials(2, 2, -1.0) }, square);

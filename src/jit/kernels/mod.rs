@@ -5,6 +5,7 @@
 mod elementary;
 mod pick;
 mod random;
+mod ziggurat;
 
 use std::sync::LazyLock;
 
@@ -17,7 +18,9 @@ pub const GROUP: usize = 16;
 
 /// An implementation must be `#[inline(always)]`, or it is compiled for the baseline alone.
 pub trait Kernel {
-    fn run<const FMA: bool>(self);
+    type Output;
+
+    fn run<const FMA: bool>(self) -> Self::Output;
 }
 
 /// An instruction set that this processor has.
@@ -48,6 +51,7 @@ impl Isa {
         levels.into_iter().take_while(|&(_, is_present)| is_present).map(|(level, _)| Isa(level)).collect()
     }
 
+    #[inline]
     pub fn widest() -> Isa {
         static WIDEST: LazyLock<Isa> = LazyLock::new(|| Isa::available().pop().expect("there is always the baseline"));
         *WIDEST
@@ -58,7 +62,7 @@ impl Isa {
     }
 
     #[inline]
-    pub fn run(self, kernel: impl Kernel) {
+    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
         match self.0 {
             Level::Baseline => kernel.run::<BASELINE_HAS_FMA>(),
             // SAFETY: only `available` makes an `Isa`, after it has detected these features.
@@ -73,14 +77,30 @@ impl Isa {
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma")]
-fn with_avx2(kernel: impl Kernel) {
-    kernel.run::<true>();
+fn with_avx2<K: Kernel>(kernel: K) -> K::Output {
+    kernel.run::<true>()
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512f,avx512dq,avx2,fma")]
-fn with_avx512(kernel: impl Kernel) {
-    kernel.run::<true>();
+fn with_avx512<K: Kernel>(kernel: K) -> K::Output {
+    kernel.run::<true>()
+}
+
+/// Whether no bit of these lanes is set.
+#[inline]
+pub fn is_clear(lanes: &[f64]) -> bool {
+    struct Union<'a>(&'a [f64]);
+
+    impl Kernel for Union<'_> {
+        type Output = u64;
+
+        #[inline(always)]
+        fn run<const FMA: bool>(self) -> u64 {
+            self.0.iter().fold(0, |bits, lane| bits | lane.to_bits())
+        }
+    }
+    Isa::widest().run(Union(lanes)) == 0
 }
 
 /// a b + c. Without the instruction, `mul_add` would be a slow library call.

@@ -15,6 +15,8 @@ pub struct Pick<'a> {
 }
 
 impl Kernel for Pick<'_> {
+    type Output = ();
+
     #[inline(always)]
     fn run<const FMA: bool>(self) {
         let outputs = self.place.as_chunks_mut::<GROUP>().0.iter_mut().zip(self.total.as_chunks_mut::<GROUP>().0);

@@ -1,11 +1,9 @@
 //! Random numbers, made a batch at a time by several xoshiro256++ generators side by side.
 
-use std::f64::consts::FRAC_PI_2;
-
-use super::elementary::{log, sin_cos};
+use super::ziggurat::{EXPONENTIAL, NORMAL};
 use super::{Isa, Kernel};
 
-const GENERATORS: usize = 8;
+const GENERATORS: usize = 64;
 const BATCH: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +23,7 @@ struct Batch([f64; BATCH]);
 pub struct Random {
     isa: Isa,
     generators: Generators,
+    spare: SplitMix,
     /// For each law: a batch, and how much of it has been used.
     batches: [Batch; 3],
     used: [usize; 3],
@@ -33,13 +32,9 @@ pub struct Random {
 impl Random {
     /// Streams of different seeds or numbers are independent.
     pub fn new(isa: Isa, seed: u64, stream: u64) -> Random {
-        let mut counter = scrambled(scrambled(seed).wrapping_add(stream));
-        let mut word = |_| {
-            counter = counter.wrapping_add(0x9e37_79b9_7f4a_7c15);
-            scrambled(counter)
-        };
-        let generators = std::array::from_fn(|_| std::array::from_fn(&mut word));
-        Random { isa, generators, batches: [const { Batch([0.0; BATCH]) }; 3], used: [BATCH; 3] }
+        let mut spare = SplitMix(SplitMix(SplitMix(seed).next() ^ stream).next());
+        let generators = std::array::from_fn(|_| std::array::from_fn(|_| spare.next()));
+        Random { isa, generators, spare, batches: [const { Batch([0.0; BATCH]) }; 3], used: [BATCH; 3] }
     }
 
     #[inline]
@@ -60,7 +55,7 @@ impl Random {
     fn take(&mut self, law: Law, wanted: usize) -> &[f64] {
         let (Batch(batch), used) = (&mut self.batches[law as usize], &mut self.used[law as usize]);
         if *used == BATCH {
-            self.isa.run(Refill { law, generators: &mut self.generators, batch });
+            self.isa.run(Refill { law, generators: &mut self.generators, spare: &mut self.spare, batch });
             *used = 0;
         }
         let from = std::mem::replace(used, BATCH.min(*used + wanted));
@@ -68,20 +63,28 @@ impl Random {
     }
 }
 
-/// The output function of SplitMix64.
-fn scrambled(x: u64) -> u64 {
-    let x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ x >> 31
+/// SplitMix64, which seeds the other generators and then serves for the odd number.
+struct SplitMix(u64);
+
+impl SplitMix {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let x = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        x ^ x >> 31
+    }
 }
 
 struct Refill<'a> {
     law: Law,
     generators: &'a mut Generators,
+    spare: &'a mut SplitMix,
     batch: &'a mut [f64; BATCH],
 }
 
 impl Kernel for Refill<'_> {
+    type Output = ();
+
     #[inline(always)]
     fn run<const FMA: bool>(self) {
         fill_with_bits(self.generators, self.batch);
@@ -91,48 +94,29 @@ impl Kernel for Refill<'_> {
                     *x = uniform(x.to_bits());
                 }
             }
-            Law::Exponential => {
-                for x in self.batch {
-                    *x = -log::<FMA>(uniform(x.to_bits()));
-                }
-            }
-            Law::Normal => box_muller::<FMA>(self.batch),
+            Law::Exponential => EXPONENTIAL.shape(self.batch, || self.spare.next()),
+            Law::Normal => NORMAL.shape(self.batch, || self.spare.next()),
         }
     }
 }
 
+/// The loop over the generators is the outer one, since that is the form that the compiler turns into vectors.
 #[inline(always)]
 fn fill_with_bits(generators: &mut Generators, batch: &mut [f64; BATCH]) {
-    let [mut a, mut b, mut c, mut d] = *generators;
-    for out in batch.as_chunks_mut::<GENERATORS>().0 {
-        for k in 0..GENERATORS {
-            out[k] = f64::from_bits(a[k].wrapping_add(d[k]).rotate_left(23).wrapping_add(a[k]));
-            let (ca, db) = (c[k] ^ a[k], d[k] ^ b[k]);
-            (a[k], b[k], c[k], d[k]) = (a[k] ^ db, b[k] ^ ca, ca ^ b[k] << 17, db.rotate_left(45));
+    let [all_a, all_b, all_c, all_d] = generators;
+    for k in 0..GENERATORS {
+        let (mut a, mut b, mut c, mut d) = (all_a[k], all_b[k], all_c[k], all_d[k]);
+        for turn in 0..BATCH / GENERATORS {
+            batch[turn * GENERATORS + k] = f64::from_bits(a.wrapping_add(d).rotate_left(23).wrapping_add(a));
+            (c, d) = (c ^ a, d ^ b);
+            (a, b, c, d) = (a ^ d, b ^ c, c ^ b << 17, d.rotate_left(45));
         }
+        (all_a[k], all_b[k], all_c[k], all_d[k]) = (a, b, c, d);
     }
-    *generators = [a, b, c, d];
 }
 
 /// The middle of one of 2^52 equal cells, chosen by the high bits.
 #[inline(always)]
-fn uniform(bits: u64) -> f64 {
+pub(super) fn uniform(bits: u64) -> f64 {
     f64::from_bits(1f64.to_bits() | bits >> 12) - (1.0 - f64::EPSILON / 2.0)
-}
-
-/// Makes radii of one half of the bits, and directions of the other. Two short loops overlap better than a long one.
-#[inline(always)]
-fn box_muller<const FMA: bool>(batch: &mut [f64; BATCH]) {
-    let (firsts, seconds) = batch.split_at_mut(BATCH / 2);
-    for x in &mut *firsts {
-        *x = -2.0 * log::<FMA>(uniform(x.to_bits()));
-    }
-    for (first, second) in firsts.iter_mut().zip(seconds) {
-        // The high bits give an angle within a quarter of the circle, and the two lowest reflect it into any other.
-        let bits = second.to_bits();
-        let (sin, cos) = sin_cos::<FMA>((uniform(bits) - 0.5) * FRAC_PI_2);
-        let radius = f64::from_bits(first.sqrt().to_bits() ^ bits << 63);
-        let (x, y) = if bits & 2 == 0 { (cos, sin) } else { (sin, cos) };
-        (*first, *second) = (radius * x, radius * y);
-    }
 }
