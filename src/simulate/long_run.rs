@@ -124,7 +124,7 @@ fn suitable_step(model: &Model, diffusion: &Diffusion, seed: u64) -> f64 {
             routine.run(&mut block, LANES, &mut random);
             block.advance();
         }
-        let [changes, moves] = [n + 1, n + 2].map(|row| block.now(row).iter().sum::<f64>());
+        let [changes, moves] = [n + 1, n + 2].map(|row| block.now(row)[..LANES].iter().sum::<f64>());
         let factor = match STEP_ERROR / (dt * (changes / moves).sqrt()) {
             _ if changes == 0.0 && dt > 1.0 => break,
             _ if changes == 0.0 => 8.0,

@@ -152,7 +152,7 @@ impl Plan<'_> {
                 format!("a step of `{}` takes more than the limit of {MAX_NODES} operations", self.model.name);
             return Err(Diagnostic::new(self.span, message));
         }
-        let widest = if graph.len() > 20_000 { 2 * GROUP } else { 4 * GROUP };
+        let widest = if graph.len() > 500 { 2 * GROUP } else { 4 * GROUP };
         Ok((self.paths.div_ceil(8) as usize).next_multiple_of(GROUP).min(widest))
     }
 }

@@ -4,8 +4,8 @@ use super::{Halt, Point, Task};
 
 /// No path is given up before about this many nanoseconds' work.
 const PATIENCE: f64 = 5e8;
-/// An epidemic grows exponentially and then stops, so a path that grows like that is given this much longer.
-const PATIENCE_WITH_GROWTH: f64 = 16.0;
+/// An epidemic stops growing and a decay ends, so a path whose pace is changing like theirs is given this much longer.
+const PATIENCE_WITH_CHANGE: f64 = 12.0;
 const BETWEEN_LOOKS: u64 = 1 << 10;
 
 /// Follows the slowest path of a block.
@@ -44,7 +44,10 @@ impl Pace {
         let gains = [0, 1, 2].map(|k| self.times[k] - self.times[k + 1]);
         let ratio = (gains[0] / gains[1]).max(gains[1] / gains[2]).max(0.0);
         let is_exploding = ratio < 0.9;
-        let ratio = if is_exploding || work > PATIENCE * PATIENCE_WITH_GROWTH { ratio } else { ratio.max(2.0) };
+        let is_changing = !is_exploding && !(1.98..2.02).contains(&ratio);
+        if is_changing && work < PATIENCE * PATIENCE_WITH_CHANGE {
+            return Ok(());
+        }
         let doublings_left = (run.plan.max_steps() / steps).log2().ceil() as i32;
         let to_come: f64 = (1..=doublings_left).map(|k| gains[0] * ratio.powi(k)).sum();
         if point.time + to_come < run.plan.end() { Err(Halt::Endless(point, is_exploding)) } else { Ok(()) }

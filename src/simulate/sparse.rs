@@ -13,10 +13,10 @@ use crate::jit::kernels::{GROUP, Law, Random};
 use crate::model::{Clock, Dynamics};
 
 /// Rough times in nanoseconds: of a jump, of each weight and each other node that it changes, and of a node in lockstep.
-const JUMP_COST: f64 = 45.0;
-const WEIGHT_COST: f64 = 5.0;
-const NODE_COST: f64 = 2.0;
-const LOCKSTEP_COST: f64 = 0.25;
+const JUMP_COST: f64 = 70.0;
+const WEIGHT_COST: f64 = 8.0;
+const NODE_COST: f64 = 3.0;
+const LOCKSTEP_COST: f64 = 0.15;
 /// The most instructions and weights in the lists of all channels.
 const MAX_LISTED: usize = 30_000_000;
 
@@ -128,11 +128,9 @@ impl Engine for Sparse {
     }
 
     fn draw(&self, n_paths: u64, task: &mut Task) -> Result<(), Halt> {
-        let variables = &task.run.plan.model.variables;
-        let (registers, tree) = (Registers::default(), Tree::new(self.weights.len()));
+        let state: Vec<f64> = task.run.plan.model.variables.iter().map(|variable| variable.initial as f64).collect();
+        let (registers, tree) = (self.graph.registers(&state), Tree::new(self.weights.len()));
         let mut path = Path { code: self, registers, tree, time: 0.0, pending: Vec::new(), pace: Pace::default() };
-        path.registers.values = variables.iter().map(|variable| variable.initial as f64).collect();
-        path.registers.values.resize(self.graph.len(), 0.0);
         path.refresh(self.everything.clone(), 0..self.weights.len(), &mut task.random);
         let start = (path.registers.values.clone(), path.tree.clone());
         for _ in 0..n_paths {

@@ -3,10 +3,10 @@
 use hashbrown::HashMap;
 
 use super::graph::Custom;
-use crate::jit::kernels::{GROUP, Random};
+use crate::jit::kernels::Random;
 
 /// A cache line, in floats.
-const LINE: usize = 8;
+pub(super) const LINE: usize = 8;
 /// So many floats of remembered arguments are the most that are kept.
 const MAX_REMEMBERED: usize = 1 << 20;
 
@@ -17,7 +17,8 @@ pub struct Block {
     memory: Vec<f64>,
     /// Where the first row starts, at the start of a cache line.
     origin: usize,
-    pub(super) width: usize,
+    /// The length of a row, which may be more than its lanes.
+    pub(super) stride: usize,
     pub(super) n_rows: usize,
     /// The bank of now: 0 or 1.
     pub(super) bank: usize,
@@ -25,11 +26,11 @@ pub struct Block {
 }
 
 impl Block {
-    pub(super) fn new(width: usize, n_rows: usize, n_scratch: usize) -> Block {
-        assert!(width.is_multiple_of(GROUP));
-        let memory = vec![0.0; (2 * n_rows + n_scratch) * width + LINE];
+    pub(super) fn new(stride: usize, n_rows: usize, n_scratch: usize) -> Block {
+        assert!(stride.is_multiple_of(LINE));
+        let memory = vec![0.0; (2 * n_rows + n_scratch) * stride + LINE];
         let origin = memory.as_ptr().addr().wrapping_neg() / size_of::<f64>() % LINE;
-        Block { memory, origin, width, n_rows, bank: 0, answers: Answers::default() }
+        Block { memory, origin, stride, n_rows, bank: 0, answers: Answers::default() }
     }
 
     #[inline]
@@ -39,17 +40,17 @@ impl Block {
 
     #[inline]
     fn start(&self, bank: usize, row: usize) -> usize {
-        self.origin + (bank * self.n_rows + row) * self.width
+        self.origin + (bank * self.n_rows + row) * self.stride
     }
 
     #[inline]
     pub fn now(&self, row: usize) -> &[f64] {
-        &self.memory[self.start(self.bank, row)..][..self.width]
+        &self.memory[self.start(self.bank, row)..][..self.stride]
     }
 
     #[inline]
     pub fn next(&self, row: usize) -> &[f64] {
-        &self.memory[self.start(1 - self.bank, row)..][..self.width]
+        &self.memory[self.start(1 - self.bank, row)..][..self.stride]
     }
 
     /// The values of now in these rows.
@@ -75,12 +76,12 @@ impl Block {
     /// [`Block::set`], for every lane.
     pub fn fill(&mut self, row: usize, value: f64) {
         for start in [self.start(0, row), self.start(1, row)] {
-            self.memory[start..][..self.width].fill(value);
+            self.memory[start..][..self.stride].fill(value);
         }
     }
 
     pub fn copy_lane(&mut self, from: usize, to: usize) {
-        let rows = self.memory[self.origin..].chunks_exact_mut(self.width).take(2 * self.n_rows);
+        let rows = self.memory[self.origin..].chunks_exact_mut(self.stride).take(2 * self.n_rows);
         rows.for_each(|row| row[to] = row[from]);
     }
 }

@@ -16,6 +16,8 @@ pub struct Incremental {
     nodes: Vec<(Op, Args)>,
     /// The register of each node of the graph that has one.
     registers: Vec<usize>,
+    /// The registers of 0 and 1.
+    units: [u32; 2],
     readers: Vec<Vec<u32>>,
     tables: Vec<Arc<[f64]>>,
     customs: Vec<Custom>,
@@ -23,14 +25,16 @@ pub struct Incremental {
     code: Vec<Instruction>,
 }
 
-/// A product, which is the common case; or else whatever the node at `out` is.
+/// Sums and products are the common case. Both are a b + c, so the processor has no branch to guess.
 #[derive(Clone, Copy)]
 struct Instruction {
     out: u32,
-    factors: Option<[u32; 2]>,
+    /// a, b and c; or [`OTHER`], for whatever the node at `out` is.
+    args: [u32; 3],
 }
 
-#[derive(Default)]
+const OTHER: [u32; 3] = [u32::MAX; 3];
+
 pub struct Registers {
     pub values: Vec<f64>,
     answers: Answers,
@@ -39,7 +43,8 @@ pub struct Registers {
 impl Incremental {
     /// `None` if the roots need a draw, which no change of the state would renew.
     pub fn new<'g>(graph: &'g Graph, inputs: &[Float<'g>], roots: &[Float<'g>]) -> Option<Incremental> {
-        let (uses, all) = (count_uses(graph, roots.iter().map(|root| root.id)), graph.nodes.borrow());
+        let units = [0.0, 1.0].map(|unit| graph.constant(unit));
+        let (uses, all) = (count_uses(graph, roots.iter().chain(&units).map(|root| root.id)), graph.nodes.borrow());
         let others = (0..all.len()).filter(|&id| uses[id] > 0 && !matches!(all[id].0, Op::Input(_)));
         let order: Vec<Id> = inputs.iter().map(|input| input.id).chain(others).collect();
         let (tables, customs) = (graph.tables.borrow().clone(), graph.customs.borrow().clone());
@@ -55,7 +60,8 @@ impl Incremental {
             nodes.push((*op, args.iter().map(|&arg| registers[arg]).collect()));
             readers.push(Vec::new());
         }
-        Some(Incremental { nodes, registers, readers, tables, customs, code: Vec::new() })
+        let units = units.map(|unit| registers[unit.id] as u32);
+        Some(Incremental { units, nodes, registers, readers, tables, customs, code: Vec::new() })
     }
 
     pub fn len(&self) -> usize {
@@ -82,30 +88,42 @@ impl Incremental {
 
     /// Makes a program that computes these registers, which are in order.
     pub fn program(&mut self, registers: impl IntoIterator<Item = usize>) -> Range<usize> {
-        let start = self.code.len();
+        let (start, [zero, one]) = (self.code.len(), self.units);
         for out in registers {
-            let factors = match &self.nodes[out] {
-                (Op::Input(_), _) => continue,
-                (Op::Mul, args) => Some([args[0] as u32, args[1] as u32]),
-                _ => None,
+            let args = match &self.nodes[out] {
+                (Op::Input(_) | Op::Constant(_), _) => continue,
+                (Op::Mul, args) => [args[0] as u32, args[1] as u32, zero],
+                (Op::Add, args) => [args[0] as u32, one, args[1] as u32],
+                _ => OTHER,
             };
-            self.code.push(Instruction { out: out as u32, factors });
+            self.code.push(Instruction { out: out as u32, args });
         }
         start..self.code.len()
     }
 
+    /// With the constants in place, and these values of the inputs.
+    pub fn registers(&self, inputs: &[f64]) -> Registers {
+        let value = |&(op, _): &(Op, Args)| match op {
+            Op::Input(row) => inputs[row],
+            Op::Constant(bits) => f64::from_bits(bits),
+            _ => 0.0,
+        };
+        Registers { values: self.nodes.iter().map(value).collect(), answers: Answers::default() }
+    }
+
     #[inline]
-    pub fn run(&self, program: Range<usize>, registers: &mut Registers, random: &mut Random) {
-        for &Instruction { out, factors } in &self.code[program] {
-            registers.values[out as usize] = match factors {
-                Some([a, b]) => registers.values[a as usize] * registers.values[b as usize],
-                None => self.evaluate(out as usize, registers, random),
+    pub fn run(&self, program: Range<usize>, Registers { values, answers }: &mut Registers, random: &mut Random) {
+        let values = &mut values[..];
+        for &Instruction { out, args: [a, b, c] } in &self.code[program] {
+            values[out as usize] = match values.get(a as usize) {
+                Some(first) => first * values[b as usize] + values[c as usize],
+                None => self.evaluate(out as usize, values, answers, random),
             };
         }
     }
 
     #[inline]
-    fn evaluate(&self, register: usize, Registers { values, answers }: &mut Registers, random: &mut Random) -> f64 {
+    fn evaluate(&self, register: usize, values: &[f64], answers: &mut Answers, random: &mut Random) -> f64 {
         let (op, args) = (self.nodes[register].0, &self.nodes[register].1[..]);
         let arg = |k: usize| values[args[k]];
         match op {

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::block::LINE;
 use super::code::{Code, Loop};
 use super::emit::VECTOR_BYTES;
 use super::graph::{Custom, Id, Op};
@@ -16,6 +17,7 @@ const LOOPS_PER_MODULE: usize = 16;
 pub struct Routine {
     isa: Isa,
     width: usize,
+    stride: usize,
     n_rows: usize,
     n_scratch: usize,
     /// For when each bank is that of now.
@@ -37,6 +39,8 @@ enum Step {
 impl Routine {
     /// For blocks of `n_rows` rows of `width` lanes. Each output is a row and its next value.
     pub fn compile(isa: Isa, graph: &Graph, outputs: &[(usize, Float)], n_rows: usize, width: usize) -> Routine {
+        // Rows an even number of cache lines apart would compete for a few of the cache's sets.
+        let stride = width.next_multiple_of(GROUP) + LINE;
         let outputs: Vec<(usize, Id)> = outputs.iter().map(|&(row, value)| (row, value.id)).collect();
         let schedule = Schedule::new(graph, &outputs, isa.has_fma());
         let inputs =
@@ -45,13 +49,13 @@ impl Routine {
 
         let loops: Vec<&[_]> = schedule.stages.iter().filter_map(Stage::as_loop).collect();
         let tables = Tables::new(graph, &schedule);
-        let compile = |loops: &[&[_]]| Code::new(&schedule, loops, &tables, width * size_of::<f64>());
+        let compile = |loops: &[&[_]]| Code::new(&schedule, loops, &tables, stride * size_of::<f64>());
         let code: Vec<Code> = loops.par_chunks(LOOPS_PER_MODULE).map(compile).collect();
         let steps = [0, 1].map(|bank| {
             let offset = |id: Id| match schedule.homes[id].expect("a call and its arguments have rows") {
-                Place::Now(row) => (bank * n_rows + row) * width,
-                Place::Next(row) => ((1 - bank) * n_rows + row) * width,
-                Place::Scratch(row) => (2 * n_rows + row) * width,
+                Place::Now(row) => (bank * n_rows + row) * stride,
+                Place::Next(row) => ((1 - bank) * n_rows + row) * stride,
+                Place::Scratch(row) => (2 * n_rows + row) * stride,
             };
             let mut compiled = code.iter().flat_map(|code| &code.loops);
             let step = |stage: &Stage| match *stage {
@@ -61,26 +65,36 @@ impl Routine {
             schedule.stages.iter().map(step).collect()
         });
         let (n_scratch, size) = (schedule.n_scratch, schedule.size());
-        Routine { isa, width, n_rows, n_scratch, steps, tables: tables.pairs.into_flattened(), size, _code: code }
+        Routine {
+            isa,
+            width,
+            stride,
+            n_rows,
+            n_scratch,
+            steps,
+            tables: tables.pairs.into_flattened(),
+            size,
+            _code: code,
+        }
     }
 
     /// Roughly how long a run takes for one lane, in nanoseconds.
     pub fn cost(&self) -> f64 {
-        0.1 * self.size as f64
+        0.13 * self.size as f64
     }
 
     /// A block that all of these can run on.
     pub fn block_for(routines: &[&Routine]) -> Block {
         let n_scratch = routines.iter().map(|routine| routine.n_scratch).max().unwrap_or(0);
-        Block::new(routines[0].width, routines[0].n_rows, n_scratch)
+        Block::new(routines[0].stride, routines[0].n_rows, n_scratch)
     }
 
     /// Writes the next values in the first `n_lanes` lanes, and nothing of meaning in the others.
     pub fn run(&self, block: &mut Block, n_lanes: usize, random: &mut Random) {
-        let (width, bank_size, bank) = (self.width, self.n_rows * self.width, block.bank);
-        assert!(block.width == width && block.n_rows == self.n_rows && (1..=width).contains(&n_lanes));
+        let (stride, bank_size, bank) = (self.stride, self.n_rows * self.stride, block.bank);
+        assert!(block.stride == stride && block.n_rows == self.n_rows && (1..=self.width).contains(&n_lanes));
         let (memory, answers) = block.parts();
-        let memory = &mut memory[..2 * bank_size + self.n_scratch * width];
+        let memory = &mut memory[..2 * bank_size + self.n_scratch * stride];
         for step in &self.steps[bank] {
             match *step {
                 Step::Loop(code) => {
@@ -105,7 +119,7 @@ impl Routine {
                 Step::Draw { law, out } => random.fill(law, &mut memory[out..][..n_lanes]),
                 Step::Pick { ref events, uniforms, is_relative, out } => {
                     let (memory, out) = memory.split_at_mut(out);
-                    let (place, total) = out.split_at_mut(width);
+                    let (place, total) = out.split_at_mut(stride);
                     let uniforms = &memory[uniforms..][..n_lanes.next_multiple_of(GROUP)];
                     self.isa.run(Pick { memory, events, uniforms, is_relative, place, total });
                 }
