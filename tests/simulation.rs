@@ -79,7 +79,7 @@ fn updates_may_be_any_function_of_the_old_state() {
 
 #[test]
 fn a_rate_that_is_exactly_zero_is_neither_negative_nor_taken() {
-    for rate in ["0.3 - 0.1 * n", "1 - n / (2 * n - 3 + 7 * (n < 2))", "-log((n + 46) / 49)", "0.1^n - 0.001"] {
+    for rate in ["0.3 - 0.1 * n", "1 - 1.1 * n / (0.3 + n)", "-log((n + 46) / 49)", "0.1^n - 0.001"] {
         let model =
             format!("generator g {{ state n: 0..3 = 2\n jump up: n -> n + 1 at 100 * ({rate})\n jump n -> 2 at 1 }}");
         check(&model, 0.02, &[("simulate(g, n, time = 3, paths = 2000)", "mean(g, n, horizon = 3)")]);
@@ -313,7 +313,7 @@ messages! {
     start_too_large: "generator g { state n: nat = 1e16; jump n -> n + 1 at 1 }\nshow simulate(g, n, time = 1, paths = 10)";
     probabilities_fall_short: "chain c { state n: 0..1 = 0; jump n -> 1 - n at 1 - n / 4 }\nshow simulate(c, n, time = 5, paths = 10)";
     wait_without_a_law: "show simulate(semi_markov(queue, wait = gamma(2 - n)), n, time = 50, paths = 10)";
-    wait_without_an_end: "show trajectory(semi_markov(queue, wait = phase_type([1, 0], [[-1, 1], [1, -1]])), time = 5)";
+    wait_without_an_end: "show trajectory(semi_markov(queue, wait = phase_type([1, 0], [[-1 - n, 1 + n], [1, -1]])), time = 5)";
     explosion: "generator g { state n: nat = 1; jump n -> n + 1 at n^2 }\nshow simulate(g, n, time = 50, paths = 16)";
     endless_run: "show simulate(queue, n, time = 1e20, paths = 16)";
     too_many_steps: "show simulate(spring, x, time = 1e9, dt = 1e-9, paths = 10)";

@@ -30,11 +30,12 @@ impl Evaluation<'_> {
                 Simulation::Trajectory => this.trajectory(call, &built.instance, sampling, env),
             }
         })?;
-        // How many rows a path has is as much a matter of chance as what is in them.
-        if which == Simulation::Trajectory {
-            self.taint.status = self.taint.status.and(Status::Statistical);
+        if which != Simulation::Trajectory {
+            return Ok(answer.weakened(taint.status));
         }
-        Ok(answer.weakened(taint.status))
+        // One path proves nothing and has no standard error. That goes for its length and its labels too.
+        self.taint.status = self.taint.status.and(Status::Numerical);
+        Ok(answer)
     }
 
     fn sampling(&mut self, call: &Call, env: &Env) -> Fallible<Sampling> {
@@ -118,7 +119,7 @@ impl Evaluation<'_> {
             let time = Value::from(cells.next()?);
             let data = variables.iter().zip(&mut cells).map(|(variable, code)| variable.meaning.datum(&code));
             let values = [time].into_iter().chain(Value::of_state(variables, data).into_iter().map(|(_, value)| value));
-            let values = values.map(|value| value.weakened(Status::Statistical)).collect();
+            let values = values.map(|value| value.weakened(Status::Numerical)).collect();
             Some(Value::Record(Record { names: Arc::clone(&names), values }))
         };
         Ok(Value::List(std::iter::from_fn(row).collect()))

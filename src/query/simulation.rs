@@ -24,6 +24,8 @@ pub struct Spread {
     pub sd: Quantity,
 }
 
+/// About a second and a half of one core.
+const ESTIMATE_WORK: f64 = 1.5e9;
 const MORE_PATHS: &str = "something rare may have been missed; draw more paths, or longer ones";
 
 /// An estimate of which only a range is known.
@@ -59,7 +61,7 @@ impl Query<'_> {
     /// It proves nothing: not even that there is a long run, although it warns where the paths show none.
     pub fn estimate_mean(&mut self, instance: &Instance, f: &Formula) -> Fallible<Quantity> {
         let (model, average) = (&*instance.model, Average::new(&f.expr)?);
-        let estimate = simulate::long_run(model, &average, self.context.seed, self.span)?;
+        let estimate = simulate::long_run(model, &average, ESTIMATE_WORK, self.context.seed, self.span)?;
         if !estimate.has_settled {
             let message = format!("the average was still changing after a time of {}", decimal(estimate.length, 3));
             self.warn(message, "there may be no long run; or use `simulate`, with a later `time` and a `burn_in`");

@@ -53,6 +53,7 @@ struct Scene<'a> {
     state: Vec<Expr>,
     /// The time and the state, in words.
     place: String,
+    is_huge: bool,
 }
 
 impl<'a> Scene<'a> {
@@ -63,7 +64,8 @@ impl<'a> Scene<'a> {
         let when =
             if model.clock() == Clock::Discrete { format!("step {time}") } else { format!("time {}", rough(*time)) };
         let place = format!("at {when}, when {}", model.describe_point(&shown));
-        Scene { plan, model, state: to_digits(17).map(Expr::constant).collect(), place }
+        let is_huge = state.iter().any(|x| x.abs() > 1e30);
+        Scene { is_huge, plan, model, state: to_digits(17).map(Expr::constant).collect(), place }
     }
 
     fn fault(&self) -> Diagnostic {
@@ -71,6 +73,7 @@ impl<'a> Scene<'a> {
         let error = checked.and_then(|()| self.observables()).err().unwrap_or_else(|| {
             let problem = match (&self.model.wait, self.model.is_continuous()) {
                 (Some(_), _) => format!("a wait overflows, or has not ended after {} phases,", waits::MAX_PHASES),
+                (None, true) if self.is_huge => "the path blows up".to_owned(),
                 (None, true) => "the path overflows, or meets a point where the model has no value,".to_owned(),
                 (None, false) => "a number overflows".to_owned(),
             };

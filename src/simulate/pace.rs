@@ -4,8 +4,9 @@ use super::{Halt, Point, Task};
 
 /// No path is given up before about this many nanoseconds' work.
 const PATIENCE: f64 = 5e8;
-/// An epidemic stops growing and a decay ends, so a path whose pace is changing like theirs is given this much longer.
-const PATIENCE_WITH_CHANGE: f64 = 12.0;
+/// A path has a trend only after so many steps. Epidemics and decays end, so any trend short of an explosion needs more.
+const STEPS_TO_EXPLODE: f64 = 1e6;
+const STEPS_TO_CHANGE: f64 = 3e7;
 const BETWEEN_LOOKS: u64 = 1 << 10;
 
 /// Follows the slowest path of a block.
@@ -35,17 +36,18 @@ impl Pace {
         let (point, run, steps) = (slowest(), task.run, self.steps as f64);
         self.times.rotate_right(1);
         self.times[0] = point.time;
-        let work = steps * run.engine.cost() * run.engine.width() as f64;
-        if work < PATIENCE || run.budget != u64::MAX {
+        if steps > run.plan.max_steps() {
+            return Err(Halt::Endless(point, false));
+        }
+        if steps * run.engine.cost() * (run.engine.width() as f64) < PATIENCE || run.budget != u64::MAX {
             return Ok(());
         }
         // The time that a doubling gains is twice the last at a steady pace, the same in exponential growth, and
         // less on the way to an explosion.
         let gains = [0, 1, 2].map(|k| self.times[k] - self.times[k + 1]);
         let ratio = (gains[0] / gains[1]).max(gains[1] / gains[2]).max(0.0);
-        let is_exploding = ratio < 0.9;
-        let is_changing = !is_exploding && !(1.98..2.02).contains(&ratio);
-        if is_changing && work < PATIENCE * PATIENCE_WITH_CHANGE {
+        let is_exploding = ratio < 0.9 && steps > STEPS_TO_EXPLODE;
+        if !(is_exploding || (1.98..2.02).contains(&ratio) || steps > STEPS_TO_CHANGE) {
             return Ok(());
         }
         let doublings_left = (run.plan.max_steps() / steps).log2().ceil() as i32;
