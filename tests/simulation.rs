@@ -258,6 +258,17 @@ fn intervals_from_three_paths_hold_the_mean_95_times_in_100() {
 }
 
 #[test]
+fn what_chance_does_not_reach_has_no_error_and_no_warning() {
+    let output = json(
+        "diffusion d { state x: real = 1; state y: real = 0; drift x = -x; drift y = x; noise y = 1 }
+        generator g { state a: nat = 7; state b: nat = 0; react a -> a + b at 1 }
+        show all = [simulate(d, x, time = 1, dt = 0.5, paths = 9), ensemble(g, a, times = [1], paths = 9)[1].mean]",
+    );
+    assert_eq!([0, 1].map(|k| ends(&output["results"]["all"][k])), [(0.75, 0.75), (7.0, 7.0)]);
+    assert_eq!(output["warnings"], serde_json::json!([]));
+}
+
+#[test]
 fn the_digits_depend_on_the_seed_and_not_on_the_threads() {
     let script = completed(
         "generator net { state x[600]: nat = 0; for i in 1..600 { jump x[i] -> x[i] + 1 at 1 + x[i] } }

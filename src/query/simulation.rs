@@ -69,7 +69,7 @@ impl Query<'_> {
         Ok(match average {
             _ if estimate.has_varied => Quantity::statistical(estimate.mean, estimate.stderr),
             Average::Plain(observable) => self.unvaried(range_of(model, &observable), estimate.mean),
-            Average::Ratio(..) => self.unvaried(Interval::ENTIRE, estimate.mean),
+            Average::Ratio(..) => self.unvaried(Some(Interval::ENTIRE), estimate.mean),
         })
     }
 
@@ -95,24 +95,14 @@ impl Query<'_> {
         for (k, f) in functions.iter().enumerate() {
             let at = |time: f64| &moments[plan.stops.partition_point(|&stop| stop < time) * functions.len() + k];
             times.iter().try_for_each(|&time| need_finite(at(time), f))?;
-            let (mut range, unvaried) =
-                (Interval::ENTIRE, times.iter().find(|&&time| time > 0.0 && !at(time).has_varied()));
-            if let Some(&time) = unvaried {
-                range = range_of(&instance.model, &Observable::of_state(f.expr.clone()));
-                if range.relative_width() > 1e-12 {
-                    let message = format!(
-                        "this did not vary between paths at time {}, so its error is unknown",
-                        decimal(time, 15)
-                    );
-                    self.warnings.push(Diagnostic::new(f.span, message).with_help(MORE_PATHS));
-                }
+            let unvaried = times.iter().find(|&&time| time > 0.0 && !at(time).has_varied());
+            let range = unvaried.and_then(|_| range_of(&instance.model, &Observable::of_state(f.expr.clone())));
+            if let Some((&time, _)) = unvaried.zip(range) {
+                let time = decimal(time, 15);
+                let message = format!("this did not vary between paths at time {time}, so its error is unknown");
+                self.warnings.push(Diagnostic::new(f.span, message).with_help(MORE_PATHS));
             }
-            tables.push(
-                times
-                    .iter()
-                    .map(|&time| spread(at(time), if time == 0.0 { at(time).mean().into() } else { range }))
-                    .collect(),
-            );
+            tables.push(times.iter().map(|&time| spread(at(time), range.filter(|_| time > 0.0))).collect());
         }
         Ok(tables)
     }
@@ -150,13 +140,12 @@ impl Query<'_> {
     }
 
     /// Paths that all agree are no evidence of how much others might differ.
-    fn unvaried(&mut self, range: Interval, mean: f64) -> Quantity {
-        if range.relative_width() > 1e-12 {
-            let message =
-                format!("the average never varied: every path gave {}, so its error is unknown", decimal(mean, 6));
-            self.warn(message, MORE_PATHS);
+    fn unvaried(&mut self, range: Option<Interval>, mean: f64) -> Quantity {
+        if range.is_some() {
+            let seen = decimal(mean, 6);
+            self.warn(format!("the average never varied: every path gave {seen}, so its error is unknown"), MORE_PATHS);
         }
-        somewhere_in(range, mean)
+        somewhere_in(range.unwrap_or(mean.into()), mean)
     }
 }
 
@@ -169,13 +158,13 @@ fn need_finite(moments: &Moments, f: &Formula) -> Fallible<()> {
 }
 
 /// If n paths agree, then with 95% confidence the chance of any other value, within `range`, is below 3/n.
-fn spread(moments: &Moments, range: Interval) -> Spread {
+fn spread(moments: &Moments, range: Option<Interval>) -> Spread {
     let mean = moments.mean();
     if moments.has_varied() {
         let sd = Quantity::statistical(moments.sd(), moments.error_of_sd()).not_negative();
         return Spread { mean: Quantity::statistical(mean, moments.error_of_mean()), sd };
     }
-    let (chance, elsewhere) = ((3.0 / moments.count()).min(1.0), range - mean);
+    let (chance, elsewhere) = ((3.0 / moments.count()).min(1.0), range.map_or(Interval::ZERO, |range| range - mean));
     let sd = Interval::new(0.0, elsewhere.magnitude() * chance.sqrt());
     Spread { mean: somewhere_in(elsewhere * chance + mean, mean), sd: somewhere_in(sd, 0.0) }
 }

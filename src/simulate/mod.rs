@@ -11,6 +11,7 @@ mod long_run;
 mod mesh;
 mod moments;
 mod pace;
+mod range;
 mod schemes;
 mod sparse;
 mod waits;
@@ -20,11 +21,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use long_run::long_run;
 pub use moments::Moments;
+pub use range::range_of;
 
 use crate::diag::{Diagnostic, Fallible, Span};
 use crate::expr::{Expr, Observable};
-use crate::interval::{Interval, parse_decimal};
-use crate::jit::floats::{Graph, Numbers};
+use crate::interval::parse_decimal;
+use crate::jit::floats::Graph;
 use crate::jit::kernels::{GROUP, Isa, Random};
 use crate::model::Model;
 use crate::quantity::Real;
@@ -231,17 +233,4 @@ fn blocks(n_paths: u64, width: usize) -> impl Iterator<Item = usize> {
 /// A finite `x`, rounded to so many significant digits.
 pub fn decimal(x: f64, digits: usize) -> Real {
     parse_decimal(&format!("{x:.*e}", digits - 1)).expect("a finite float prints as a decimal").into()
-}
-
-/// The values that an average of `f` could have, going by the domains of the variables alone.
-pub fn range_of(model: &Model, f: &Observable) -> Interval {
-    let graph = Graph::default();
-    let state: Vec<_> = (0..model.variables.len()).map(|index| graph.input(index)).collect();
-    let mut numbers = match model.is_continuous() {
-        true => Numbers::real(&graph, &state),
-        false => Numbers::discrete(&graph, state.into_iter().zip(model.variables.iter().map(channels::codes))),
-    };
-    let earned: Interval =
-        f.weights.iter().map(|(_, weight)| numbers.lower(weight).range * Interval::NON_NEGATIVE).sum();
-    numbers.lower(&f.state).range + earned
 }

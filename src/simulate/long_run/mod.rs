@@ -88,7 +88,7 @@ fn sample(mut plan: Plan, work: f64) -> Fallible<Estimate> {
             // Every path was absorbed within an eighth of its steps, so there is time for more of them.
             Ok(_)
                 if length == FOR_EVER
-                    && steps > 8.0 * LEAST_STEPS
+                    && steps > LEAST_STEPS
                     && let Ok(more) = sample(Plan { paths: 8 * plan.paths, ..plan.clone() }, work)
                     && more.length >= FOR_EVER =>
             {
