@@ -235,6 +235,15 @@ fn a_thousand_coupled_variables_take_their_gradient() {
     check(model, 0.01, &[("ensemble(d, sum(x), times = [0.3], dt = 0.1, paths = 100)[1].mean", "1000 * 0.7^3")]);
 }
 
+/// Each potential has the slope 1 that far out, although e^x overflows there.
+#[test]
+fn a_logistic_likelihood_survives_a_far_start() {
+    for potential in ["log1p(exp(x))", "log(1 + exp(x))", "x * (exp(x) / (exp(x) + 1))", "x - 1 / (1 + exp(x))"] {
+        let model = format!("diffusion d {{ state x: real = 900; potential {potential} }}");
+        check(&model, 0.01, &[("900 - ensemble(d, x, times = [10], dt = 1, paths = 4000)[1].mean", "10")]);
+    }
+}
+
 #[test]
 fn what_comes_before_the_burn_in_is_not_read() {
     let model = "chain c { state n: 0..2 = 0; jump n -> 1 at 0.5; jump n -> 2 at 0.5 }

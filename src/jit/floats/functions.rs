@@ -1,5 +1,6 @@
 //! Quotients, powers and elementary functions of numbers, and where each has no value.
 
+use super::graph::Op;
 use super::{Float, Number, Numbers};
 use crate::expr::Expr;
 use crate::interval::{Interval, Rational};
@@ -9,12 +10,24 @@ use crate::quantity::{Comparison, Real, Unary};
 /// A whole power up to this is a product.
 const MAX_PRODUCT_POWER: u64 = 1 << 10;
 
+/// z, if `x` is plainly e^z + `offset`. The functions of 1 + e^z that statistics uses have kernels that never overflow.
+fn exponent_in(x: Float, offset: f64) -> Option<Float> {
+    let terms = if x.op() == Op::Add { vec![x.arg(0), x.arg(1)] } else { vec![x] };
+    let is_it = |term: &&Float| term.op() == Op::Function(Function::Exp) && x.offset_from(**term) == Some(offset);
+    terms.iter().find(is_it).map(|exponential| exponential.arg(0))
+}
+
 impl<'g> Number<'g> {
     pub(super) fn over(&self, divisor: &Number<'g>) -> Number<'g> {
         let fault = self.fault | divisor.fault | divisor.versus_zero(Comparison::Equal);
         // Constant factors come outside, where they merge with others.
         let ((a, x), (b, y)) = (self.float().factored(), divisor.float().factored());
-        let value = if (a / b).is_normal() { x / y * (a / b) } else { self.float() / divisor.float() };
+        let value = match exponent_in(y, 1.0) {
+            _ if !(a / b).is_normal() => self.float() / divisor.float(),
+            Some(z) if exponent_in(x, 0.0).is_some_and(|own| own.id == z.id) => z.apply(Function::Logistic) * (a / b),
+            Some(z) => x * (-z).apply(Function::Logistic) * (a / b),
+            None => x / y * (a / b),
+        };
         Number::inexact(value, self.range / divisor.range, fault)
     }
 }
@@ -26,6 +39,9 @@ impl<'g> Numbers<'g> {
             Unary::Sqrt => (x.sqrt(), argument.versus_zero(Comparison::Less)),
             Unary::Exp => (argument.float().apply(Function::Exp), never),
             Unary::Expm1 => (x.apply(Function::Expm1), never),
+            Unary::Log | Unary::Log1p if let Some(z) = exponent_in(x, f64::from(op == Unary::Log)) => {
+                (z.apply(Function::Softplus), never)
+            }
             Unary::Log => (x.apply(Function::Log), argument.versus_zero(Comparison::LessOrEqual)),
             Unary::Log1p => {
                 (x.apply(Function::Log1p), if argument.range.lo() > -1.0 { never } else { x.at_most(-1.0) })

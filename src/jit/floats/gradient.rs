@@ -52,6 +52,8 @@ impl<'g> Float<'g> {
             Op::Function(Function::Cos) => only(-slope * arg(0).apply(Function::Sin)),
             Op::Function(Function::Tanh) => only(slope * (-self * self + 1.0)),
             Op::Function(Function::Atan) => only(slope / (arg(0) * arg(0) + 1.0)),
+            Op::Function(Function::Softplus) => only(slope * arg(0).apply(Function::Logistic)),
+            Op::Function(Function::Logistic) => only(slope * self * (-self + 1.0)),
             // No derivative is known, and this makes a path that needs one fail.
             Op::Custom(_) => vec![(2, slope * f64::NAN)],
             _ => Vec::new(),

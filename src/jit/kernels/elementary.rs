@@ -14,6 +14,10 @@ pub enum Function {
     Cos,
     Tanh,
     Atan,
+    /// log(1 + e^x).
+    Softplus,
+    /// 1 / (1 + e^-x).
+    Logistic,
 }
 
 impl Function {
@@ -27,6 +31,8 @@ impl Function {
             Function::Cos => x.cos(),
             Function::Tanh => x.tanh(),
             Function::Atan => x.atan(),
+            Function::Softplus => (-x.abs()).exp().ln_1p() + x.max(0.0),
+            Function::Logistic => 1.0 / (1.0 + (-x).exp()),
         }
     }
 }
@@ -64,6 +70,8 @@ impl Kernel for Apply<'_> {
             Function::Cos => within!([-MAX_ANGLE, MAX_ANGLE], sine::<FMA, 1>),
             Function::Tanh => within!([f64::NEG_INFINITY, f64::INFINITY], tanh::<FMA>),
             Function::Atan => within!([f64::MIN, f64::MAX], atan::<FMA>),
+            Function::Softplus => within!([f64::NEG_INFINITY, f64::INFINITY], softplus::<FMA>),
+            Function::Logistic => within!([f64::NEG_INFINITY, f64::INFINITY], logistic::<FMA>),
         }
     }
 }
@@ -171,6 +179,17 @@ fn log<const FMA: bool>(x: f64) -> f64 {
 fn log1p<const FMA: bool>(x: f64) -> f64 {
     let sum = 1.0 + x;
     log::<FMA>(sum) + (x - (sum - 1.0)) / sum
+}
+
+#[inline(always)]
+fn softplus<const FMA: bool>(x: f64) -> f64 {
+    log1p::<FMA>(exp::<FMA>(-x.abs())) + if x > 0.0 { x } else { 0.0 }
+}
+
+#[inline(always)]
+fn logistic<const FMA: bool>(x: f64) -> f64 {
+    let odds = exp::<FMA>(-x.abs());
+    (if x > 0.0 { 1.0 } else { odds }) / (1.0 + odds)
 }
 
 /// For an angle of at most π/4.

@@ -122,8 +122,10 @@ fn applied(isa: Isa, function: Function, arguments: &[f64]) -> Vec<f64> {
     out
 }
 
-/// With the same functions correctly rounded.
-const FUNCTIONS: [(Function, fn(f64) -> f64); 8] = [
+type Reference = fn(f64) -> f64;
+
+/// With references that are correctly rounded, or made of such.
+const FUNCTIONS: [(Function, Reference); 10] = [
     (Function::Exp, pxfm::f_exp),
     (Function::Expm1, pxfm::f_expm1),
     (Function::Log, pxfm::f_log),
@@ -132,6 +134,8 @@ const FUNCTIONS: [(Function, fn(f64) -> f64); 8] = [
     (Function::Cos, pxfm::f_cos),
     (Function::Tanh, pxfm::f_tanh),
     (Function::Atan, pxfm::f_atan),
+    (Function::Softplus, |x| if x > 40.0 { x } else { pxfm::f_log1p(pxfm::f_exp(x)) }),
+    (Function::Logistic, |x| 1.0 / (1.0 + pxfm::f_exp(-x))),
 ];
 
 #[test]
@@ -157,7 +161,14 @@ fn functions_have_a_relative_error_below_1e_15() {
     }
     for (isa, (function, exact)) in Isa::available().into_iter().flat_map(|isa| FUNCTIONS.map(|pair| (isa, pair))) {
         for (&x, found) in arguments.iter().zip(applied(isa, function, &arguments)) {
-            let (wanted, floor) = (exact(x), if function == Function::Exp { f64::MIN_POSITIVE } else { 0.0 });
+            let (wanted, floor) = (
+                exact(x),
+                if matches!(function, Function::Exp | Function::Softplus | Function::Logistic) {
+                    f64::MIN_POSITIVE
+                } else {
+                    0.0
+                },
+            );
             let is_close = found == wanted || (found - wanted).abs() <= 1e-15 * wanted.abs() + floor;
             assert!(
                 is_close || (found.is_nan() && wanted.is_nan()),
@@ -169,7 +180,9 @@ fn functions_have_a_relative_error_below_1e_15() {
 
 #[test]
 fn functions_are_exact_where_a_rate_would_be_zero() {
-    for (isa, (function, exact)) in Isa::available().into_iter().flat_map(|isa| FUNCTIONS.map(|pair| (isa, pair))) {
+    for (isa, (function, exact)) in
+        Isa::available().into_iter().flat_map(|isa| FUNCTIONS[..8].iter().map(move |&pair| (isa, pair)))
+    {
         let x = f64::from(function == Function::Log);
         assert_eq!(applied(isa, function, &[x; GROUP]), [exact(x); GROUP]);
     }
