@@ -216,7 +216,7 @@ fn noise_may_mix_the_draws_and_read_the_state() {
 fn metropolis_keeps_the_invariant_law() {
     let models = "diffusion pair { state x[2]: real = 0; potential x[1]^2 + x[2]^2 - x[1] * x[2]; noise 1 }
       diffusion skewed { state x: real = 1; potential x - 2 * log(x) }
-      diffusion peaked { state x: real = 0; potential abs(x) }";
+      diffusion peaked { state x: real = 0; potential abs(x) / 2 + norm([x, 0]) / 2 }";
     for proposal in ["random_walk", "langevin"] {
         for (model, f, mean) in [("pair", "x[1] * x[2]", "1 / 6"), ("skewed", "x", "3"), ("peaked", "x^2", "2")] {
             let sampler = format!("metropolis({model}, step = 0.9, proposal = \"{proposal}\")");
@@ -335,6 +335,9 @@ messages! {
     wait_without_a_law: "show simulate(semi_markov(queue, wait = gamma(2 - n)), n, time = 50, paths = 10)";
     wait_without_an_end: "show trajectory(semi_markov(queue, wait = phase_type([1, 0], [[-1 - n, 1 + n], [1, -1]])), time = 5)";
     explosion: "generator g { state n: nat = 1; jump n -> n + 1 at n^2 }\nshow simulate(g, n, time = 50, paths = 16)";
+    rate_overflows: "generator g { state n: nat = 1; jump n -> n + 1 at 2^n }\nshow trajectory(g, time = 50)";
+    observable_overflows: "show simulate(queue, exp(1000 * n), time = 5, paths = 10)";
+    undefined_within_a_step: "show ensemble(spring, log(x - 2.5), times = [0.05], dt = 0.1, paths = 100)";
     endless_run: "show simulate(queue, n, time = 1e20, paths = 16)";
     too_many_steps: "show simulate(spring, x, time = 1e9, dt = 1e-9, paths = 10)";
     trajectory_too_long: "show trajectory(spring, time = 1e7, dt = 1)";

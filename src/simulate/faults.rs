@@ -53,6 +53,8 @@ struct Scene<'a> {
     state: Vec<Expr>,
     /// The time and the state, in words.
     place: String,
+    time: f64,
+    /// Whether the state is far larger than any model means it to be.
     is_huge: bool,
 }
 
@@ -65,19 +67,19 @@ impl<'a> Scene<'a> {
             if model.clock() == Clock::Discrete { format!("step {time}") } else { format!("time {}", rough(*time)) };
         let place = format!("at {when}, when {}", model.describe_point(&shown));
         let is_huge = state.iter().any(|x| x.abs() > 1e30);
-        Scene { is_huge, plan, model, state: to_digits(17).map(Expr::constant).collect(), place }
+        Scene { time: *time, is_huge, plan, model, state: to_digits(17).map(Expr::constant).collect(), place }
     }
 
     fn fault(&self) -> Diagnostic {
         let checked = if self.model.is_continuous() { self.motion() } else { self.jumps() };
         let error = checked.and_then(|()| self.observables()).err().unwrap_or_else(|| {
-            let problem = match (&self.model.wait, self.model.is_continuous()) {
-                (Some(_), _) => format!("a wait overflows, or has not ended after {} phases,", waits::MAX_PHASES),
-                (None, true) if self.is_huge => "the path blows up".to_owned(),
-                (None, true) => "the path overflows, or meets a point where the model has no value,".to_owned(),
-                (None, false) => "a number overflows".to_owned(),
+            let problem = match self.model.is_continuous() {
+                true if self.is_huge => "the path blows up",
+                true => "the path overflows, or something has no value within its step,",
+                false if self.model.wait.is_some() => "a wait overflows, or has too many phases,",
+                false => "a number overflows",
             };
-            self.error(self.plan.span, &problem)
+            self.error(self.plan.span, problem)
         });
         match diffusion_of(&self.model.dynamics) {
             Some(_) => {
@@ -106,7 +108,7 @@ impl<'a> Scene<'a> {
             Measure::Values(functions) => functions.iter().collect(),
             Measure::Path => Vec::new(),
         };
-        functions.into_iter().try_for_each(|f| match self.value(f, "the observable")?.estimate() {
+        functions.into_iter().try_for_each(|f| match self.value(f, "the observable")?.interval() {
             value if value.is_finite() || self.model.is_continuous() => Ok(()),
             _ => Err(self.error(self.plan.span, "the observable overflows")),
         })
@@ -199,7 +201,8 @@ impl<'a> Scene<'a> {
             return Err(bad_rate("negative").with_help(ADD_A_GUARD));
         }
         if rate.estimate() > MAX_TOTAL {
-            return Err(bad_rate(&format!("above the limit of {MAX_TOTAL:e}")));
+            let hint = if self.time > 0.0 { ", so the path seems to explode," } else { "" };
+            return Err(bad_rate(&format!("above the limit of {MAX_TOTAL:e}{hint}")));
         }
         for update in branch.updates.iter().filter(|_| rate.is_positive()) {
             let variable = &self.model.variables[update.variable];

@@ -6,7 +6,7 @@ use crate::jit::kernels::{Function, Law, Random};
 use crate::model::Wait;
 
 /// A phase-type wait that has not ended after so many phases is taken to have no end.
-pub const MAX_PHASES: usize = 1_000_000;
+const MAX_PHASES: usize = 1_000_000;
 
 /// A wait, and where the law or the draw is at fault.
 pub fn draw<'g>(graph: &'g Graph, numbers: &mut Numbers<'g>, law: &Wait) -> (Float<'g>, Float<'g>) {

@@ -34,10 +34,12 @@ impl<'g> Number<'g> {
 
 impl<'g> Numbers<'g> {
     pub(super) fn function(&self, op: Unary, argument: &Number<'g>) -> Number<'g> {
-        let (x, never) = (argument.rounded_once(), self.graph.truth(false));
+        // A logarithm is 0, or undefined, at a whole number that the argument must not miss by a rounding.
+        let x = if matches!(op, Unary::Log | Unary::Log1p) { argument.rounded_once() } else { argument.float() };
+        let never = self.graph.truth(false);
         let (value, fault) = match op {
             Unary::Sqrt => (x.sqrt(), argument.versus_zero(Comparison::Less)),
-            Unary::Exp => (argument.float().apply(Function::Exp), never),
+            Unary::Exp => (x.apply(Function::Exp), never),
             Unary::Expm1 => (x.apply(Function::Expm1), never),
             Unary::Log | Unary::Log1p if let Some(z) = exponent_in(x, f64::from(op == Unary::Log)) => {
                 (z.apply(Function::Softplus), never)
@@ -85,7 +87,7 @@ impl<'g> Numbers<'g> {
 
 /// x^y is e^(y log |x|), but for a base of 0, and for the sign where a negative base has a whole exponent.
 fn general_power<'g>(base: &Number<'g>, exponent: &Number<'g>) -> Number<'g> {
-    let (x, y) = (base.rounded_once(), exponent.rounded_once());
+    let (x, y) = (base.float(), exponent.rounded_once());
     let (is_zero, is_negative) = (base.versus_zero(Comparison::Equal), base.versus_zero(Comparison::Less));
     let is_whole = |x: Float<'g>| x.floor().equals(x);
     let log = is_zero.select(1.0, is_negative.select(-x, x)).apply(Function::Log);

@@ -43,7 +43,8 @@ impl<'g> Float<'g> {
             Op::Max => either(arg(0).above(arg(1)), 0),
             Op::Select => either(arg(0), 1),
             Op::Abs => only(arg(0).below(0.0).select(-slope, arg(0).above(0.0).select(slope, 0.0))),
-            Op::Sqrt => only(slope / self * 0.5),
+            // The floor gives a norm the slope 0 at the origin, where this would be 0 / 0.
+            Op::Sqrt => only(slope / self.max(1e-150) * 0.5),
             Op::Function(Function::Exp) => only(slope * self),
             Op::Function(Function::Expm1) => only(slope * (self + 1.0)),
             Op::Function(Function::Log) => only(slope / arg(0)),
