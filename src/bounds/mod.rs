@@ -20,5 +20,5 @@ pub use atoms::Atoms;
 use bernstein::bernstein;
 pub use certify::{Budget, Ends, Window, bernstein_of, entropy_range, two_sided};
 pub use descent::descend;
-pub use ratio::ratio_range;
+pub use ratio::range_of_average;
 pub use search::minimise;

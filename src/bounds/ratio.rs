@@ -3,12 +3,37 @@
 use super::certify::{Ends, ratio_end, two_sided};
 use crate::context::TARGET_WIDTH;
 use crate::diag::Fallible;
+use crate::expr::{Average, Expr, Observable};
+use crate::interval::rational_of;
 use crate::quantity::Quantity;
 
 const MAX_STEPS: usize = 30;
 
+/// The range of an average or a ratio, given the `ends` of any plain average. The model's own value, and its own mean of
+/// a denominator, guide the search.
+pub fn range_of_average(
+    average: Average,
+    own: f64,
+    own_mean: impl FnOnce(&Observable) -> Fallible<f64>,
+    ends: impl Fn(&Observable) -> Fallible<Ends> + Sync,
+) -> Fallible<Ends> {
+    let (top, bottom) = match average {
+        Average::Plain(observable) => return ends(&observable),
+        Average::Ratio(top, bottom) => (top, bottom),
+    };
+    let own_denominator = own_mean(&bottom)?;
+    let sign = Expr::constant(if own_denominator < 0.0 { -1 } else { 1 });
+    let (top, bottom) = (top.times(&sign), bottom.times(&sign));
+    let denominator = ends(&bottom)?.range;
+    if denominator.lo() < 0.0 || !own.is_finite() {
+        return Ok(Ends { range: Quantity::unknown(), is_tight: true });
+    }
+    let excess = |r: f64| ends(&top.clone().plus(bottom.times(&Expr::constant(rational_of(-r)))));
+    ratio_range(excess, own, own_denominator.abs(), &denominator)
+}
+
 /// `excess(r)` gives the range of G - rD. The model's own ratio and its own D, which is positive, guide the search.
-pub fn ratio_range(
+fn ratio_range(
     excess: impl Fn(f64) -> Fallible<Ends> + Sync,
     own: f64,
     own_denominator: f64,

@@ -96,7 +96,7 @@ impl<'a> Entropy<'a> {
     pub fn translate(&self, start: &Start) -> Option<Start> {
         let own: HashMap<usize, usize> =
             self.partners.iter().enumerate().filter_map(|(x, &partner)| Some((partner?, x))).collect();
-        start.0.iter().map(|(x, probability)| Some((*own.get(x)?, *probability))).collect::<Option<_>>().map(Start)
+        start.renumbered(|x| own.get(&x).copied())
     }
 }
 

@@ -3,6 +3,7 @@
 //! Each folder answers one kind of question. Its `certify.rs` holds the theorems; the rest only proposes vectors.
 
 mod classes;
+mod control;
 mod entropy;
 mod explore;
 mod gap;
@@ -11,6 +12,7 @@ mod links;
 mod mean;
 mod moves;
 mod perron;
+mod rerated;
 mod reversible;
 mod reward;
 mod sobolev;
@@ -20,7 +22,9 @@ mod transient;
 
 use std::sync::Arc;
 
+pub use control::{Control, Extreme};
 pub use entropy::Entropy;
+pub use mean::Gradient;
 pub use perron::{Cgf, LongRun, Probe, Tilt};
 pub use reversible::Balance;
 pub use reward::Reward;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
 use crate::interval::{Ball, Wide};
-use crate::linalg::{Graph, GraphBuilder, Rates};
+use crate::linalg::{Graph, Rates};
 use crate::quantity::{Binary, Real};
 
 /// What many edges have in common.
@@ -133,16 +133,7 @@ impl Moves {
 
     /// The chain on `states`, numbered in that order. `place` renumbers a target, or drops the edge.
     pub fn restricted(&self, states: &[u32], place: impl Fn(usize, usize) -> Option<usize>) -> Moves {
-        let (mut graph, mut kind_of) = (GraphBuilder::default(), Vec::new());
-        for &x in states {
-            for (edge, y) in self.graph.edges(x as usize) {
-                if let Some(target) = place(x as usize, y) {
-                    graph.push(target);
-                    kind_of.push(self.kind_of[edge]);
-                }
-            }
-            graph.end_row();
-        }
-        Moves { graph: Arc::new(graph.finish()), kind_of: Arc::new(kind_of), kinds: Arc::clone(&self.kinds) }
+        let (graph, kind_of) = self.graph.restricted(states, place, |edge| self.kind_of[edge]);
+        Moves { graph: Arc::new(graph), kind_of: Arc::new(kind_of), kinds: Arc::clone(&self.kinds) }
     }
 }

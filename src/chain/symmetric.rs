@@ -6,7 +6,6 @@ use super::classes::Closed;
 use super::law::wide_rates;
 use super::moves::{Kind, Moves};
 use super::{Balance, Chain};
-use crate::cache::Cache;
 use crate::interval::ROUNDING;
 use crate::model::{Dynamics, Model};
 
@@ -32,13 +31,6 @@ impl Chain {
             }
             _ => self.moves.clone(),
         };
-        Some(Chain {
-            model: Arc::new(Model { dynamics: Dynamics::Generator, ..self.model().clone() }),
-            layout: Arc::clone(&self.layout),
-            states: Arc::clone(&self.states),
-            moves,
-            classes: Cache::default(),
-            balance: Cache::default(),
-        })
+        Some(self.with_moves(Arc::new(Model { dynamics: Dynamics::Generator, ..self.model().clone() }), moves))
     }
 }

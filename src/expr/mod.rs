@@ -37,6 +37,9 @@ impl SpaceId {
     /// For variables that an engine brings in for its own use.
     pub const SCRATCH: SpaceId = SpaceId::MIXED;
 
+    /// For params that are left open. They go with the variables of any model.
+    pub const PARAMS: SpaceId = SpaceId(u64::MAX);
+
     pub fn fresh() -> SpaceId {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         SpaceId(NEXT.fetch_add(1, Ordering::Relaxed))
@@ -115,7 +118,11 @@ impl Expr {
         if depth > MAX_DEPTH {
             return Expr::undefined(too_deep(span));
         }
-        let space = args.iter().filter_map(|arg| arg.0.space).reduce(|a, b| if a == b { a } else { SpaceId::MIXED });
+        let space = args.iter().filter_map(|arg| arg.0.space).reduce(|a, b| match (a, b) {
+            (SpaceId::PARAMS, own) | (own, SpaceId::PARAMS) => own,
+            _ if a == b => a,
+            _ => SpaceId::MIXED,
+        });
         let has_counts = args.iter().any(Expr::has_counts);
         Expr(Arc::new(Node { op, args, span, depth, space, has_counts }))
     }
@@ -210,13 +217,21 @@ impl Expr {
         self.0.space.is_none()
     }
 
+    /// Whether it reads open params, and no state.
+    pub fn reads_only_params(&self) -> bool {
+        self.0.space == Some(SpaceId::PARAMS)
+    }
+
     /// Whether it reads no state but that of `space`.
     pub fn belongs_to(&self, space: SpaceId) -> bool {
-        self.0.space.is_none_or(|own| own == space)
+        self.0.space.is_none_or(|own| own == space || own == SpaceId::PARAMS)
     }
 
     /// The value of an expression that reads no state.
     pub fn fixed_value(&self) -> Result<Real, Diagnostic> {
+        if !self.is_fixed() {
+            return Err(Diagnostic::new(self.0.span, "this must be a fixed number"));
+        }
         let mut tape = Tape::default();
         let id = tape.add(self);
         Evaluator::new(&tape).value(id)
@@ -252,7 +267,7 @@ impl Expr {
 
     /// The same expression, with `replacements[i]` for variable i.
     pub fn substituted(&self, replacements: &[Expr]) -> Expr {
-        self.replacing(&|index| Some(replacements[index].clone()))
+        self.replacing(&|index| replacements.get(index).cloned())
     }
 
     /// The same, for only those variables that have a replacement.

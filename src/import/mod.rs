@@ -67,8 +67,14 @@ impl File {
 /// A value that a script gives to a constant of a file.
 pub struct Given {
     pub name: Name,
-    pub value: Datum,
+    pub value: Setting,
     pub span: Span,
+}
+
+pub enum Setting {
+    Fixed(Datum),
+    /// A formula in params that are left open.
+    Open(Expr),
 }
 
 /// A model, with the names that queries may use.

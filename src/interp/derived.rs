@@ -60,8 +60,7 @@ impl Evaluation<'_> {
             Derivation::Metropolis => parent
                 .derive(Model { dynamics: Dynamics::Metropolis(self.sampler(model, call, env)?), ..model.clone() }),
         };
-        let (names, labels, rewards) = (built.names.clone(), built.labels.clone(), built.rewards.clone());
-        Ok(Built { instance, taint: built.taint, names, labels, rewards })
+        Ok(built.lending_to(instance))
     }
 
     fn truncated(&mut self, model: &Model, written: &ast::Expr, env: &Env) -> Fallible<Instance> {
@@ -126,7 +125,7 @@ impl Evaluation<'_> {
     }
 
     /// Whether it is the second of two words. The first is the default.
-    fn choice(&mut self, written: Option<&ast::Expr>, words: [&str; 2], env: &Env) -> Fallible<bool> {
+    pub fn choice(&mut self, written: Option<&ast::Expr>, words: [&str; 2], env: &Env) -> Fallible<bool> {
         let Some(written) = written else { return Ok(false) };
         let text = self.text(written, env)?;
         words.iter().position(|word| *word == &*text).map(|place| place == 1).ok_or_else(|| {

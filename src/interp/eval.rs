@@ -280,6 +280,15 @@ impl Evaluation<'_> {
     }
 
     fn builtin(&mut self, call: &Call, env: &Env) -> Fallible<Value> {
+        let is_question = matches!(
+            call.builtin.action,
+            Action::Simulation(_) | Action::Query(_) | Action::Constant(_) | Action::Claim(_)
+        );
+        if is_question && self.is_open {
+            return Err(Diagnostic::new(call.span, "a query cannot be part of what depends on a param that is varied")
+                .with_help("name its answer with `let`, outside the model, if it does not read that param"));
+        }
+        self.heaviest = self.heaviest.or(is_question.then_some(0));
         match call.builtin.action {
             Action::Unary(op) => self.eval(call.at(0), env).and_then(|x| self.unary(op, &x, call.span)),
             Action::Binary(op) => {

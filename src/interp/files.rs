@@ -14,7 +14,7 @@ use crate::check::builtins::{Call, Shape};
 use crate::check::wrong_type;
 use crate::diag::{Diagnostic, Fallible, Span, listed};
 use crate::expr::{Expr, Name};
-use crate::import::{File, Format, Given, Imported, Meaningful};
+use crate::import::{File, Format, Given, Imported, Meaningful, Setting};
 use crate::model::Datum;
 use crate::query::Instance;
 
@@ -88,8 +88,11 @@ impl Evaluation<'_> {
 
     pub fn import(&mut self, file: &File, own: &Replaced) -> Fallible<Built> {
         let given = |(name, (binding, span)): (&Name, &(Binding, Span))| {
-            let value = self.read(binding);
-            Ok(Given { name: name.clone(), value: self.datum(&value, *span)?, span: *span })
+            let value = match self.read(binding) {
+                Value::Formula(open) if open.reads_only_params() => Setting::Open(open),
+                value => Setting::Fixed(self.datum(&value, *span)?),
+            };
+            Ok(Given { name: name.clone(), value, span: *span })
         };
         let given = own.iter().map(given).collect::<Fallible<Vec<_>>>()?;
         let Imported { model, names, labels, rewards, warnings } = file.lower(&given)?;

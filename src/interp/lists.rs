@@ -16,7 +16,7 @@ pub const MAX_LIST: usize = 10_000_000;
 /// The body of a loop. It is given the loop's filter where that depends on the state, and tells whether to stop.
 pub type Round<'r, E> = &'r mut dyn FnMut(&mut E, &Env, Option<Expr>) -> Fallible<bool>;
 
-fn too_long(span: Span) -> Diagnostic {
+pub fn too_long(span: Span) -> Diagnostic {
     Diagnostic::new(span, format!("this list is longer than the limit of {MAX_LIST} items"))
 }
 
@@ -68,15 +68,7 @@ impl Evaluation<'_> {
                 items.extend((lo..=hi).map(Value::integer));
                 self.step(items.len(), span)?;
             }
-            ExprKind::Comprehension(item, loops) => self.each_round(loops, env, &mut |this, env, filter| {
-                if filter.is_some() {
-                    return Err(Diagnostic::new(span, "the length of this list depends on the state").with_help(
-                        "put the comprehension straight into `sum`, `prod`, `any` or `all`, or use `if … then … else`",
-                    ));
-                }
-                items.push(this.eval(item, env)?);
-                if items.len() > MAX_LIST { Err(too_long(span)) } else { Ok(false) }
-            })?,
+            ExprKind::Comprehension(item, loops) => items = self.comprehension(item, loops, span, env)?,
             _ => unreachable!("the caller matched a list"),
         }
         Ok(Value::List(items.into()))

@@ -18,6 +18,7 @@ mod outcome;
 mod queries;
 mod simulation;
 mod summary;
+mod sweeps;
 mod value;
 
 use std::path::{Path, PathBuf};
@@ -116,6 +117,10 @@ struct Evaluation<'a> {
     warnings: Vec<Diagnostic>,
     depth: u32,
     steps: usize,
+    /// The weight of the heaviest model that a query has been asked of.
+    heaviest: Option<usize>,
+    /// Whether some params are left open, so that no query can be answered.
+    is_open: bool,
 }
 
 impl<'a> Script<'a> {
@@ -172,7 +177,15 @@ impl<'a> Script<'a> {
     }
 
     fn evaluation(&self) -> Evaluation<'_> {
-        Evaluation { script: self, taint: Taint::default(), warnings: Vec::new(), depth: 0, steps: 0 }
+        Evaluation {
+            script: self,
+            taint: Taint::default(),
+            warnings: Vec::new(),
+            depth: 0,
+            steps: 0,
+            heaviest: None,
+            is_open: false,
+        }
     }
 
     fn run(&mut self, statements: &[Statement], report: &mut dyn FnMut(Event)) -> Fallible<()> {

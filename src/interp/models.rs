@@ -16,7 +16,7 @@ use crate::context::Effort;
 use crate::diag::{Diagnostic, Fallible, Span};
 use crate::expr::{Expr, Name};
 use crate::import::File;
-use crate::model::{Model, Variable};
+use crate::model::{Meaning, Model, Variable};
 use crate::query::Instance;
 use crate::syntax::ast::{self, Argument, Body, Definition, ItemKind};
 
@@ -42,6 +42,8 @@ pub enum Recipe {
     /// From values, so that it has no params of its own.
     Made(Arc<Model>),
     Derived(Arc<ModelValue>, Arc<Derived>),
+    /// The answer to a query.
+    Found(Arc<Built>),
 }
 
 /// A model, and the names that it lends to a query.
@@ -55,13 +57,30 @@ pub struct Built {
 }
 
 impl Built {
-    /// A model that lends only the names of its states, none of which is an array.
+    /// Another model, with the same names.
+    pub fn lending_to(&self, instance: Instance) -> Built {
+        Built {
+            instance,
+            taint: self.taint,
+            names: self.names.clone(),
+            labels: self.labels.clone(),
+            rewards: self.rewards.clone(),
+        }
+    }
+
+    /// A model that lends only the names of its states and their labels. No state is an array.
     fn of_states(model: Arc<Model>) -> Built {
         let state = |(index, variable): (usize, &Variable)| {
             let value = Value::of_code(&variable.meaning, model.variable(index));
             (variable.name.clone(), Some(Binding { value, taint: Taint::default() }))
         };
-        let names = model.variables.iter().enumerate().map(state).collect();
+        let labels = model
+            .variables
+            .iter()
+            .flat_map(|variable| if let Meaning::Label(labels) = &variable.meaning { &labels[..] } else { &[] });
+        let labels = labels
+            .map(|label| (label.clone(), Some(Binding { value: Value::Text(label.clone()), taint: Taint::default() })));
+        let names = labels.chain(model.variables.iter().enumerate().map(state)).collect();
         Built {
             instance: Instance::new(model),
             taint: Taint::default(),
@@ -81,7 +100,7 @@ impl Built {
 }
 
 impl ModelValue {
-    fn own_params(&self) -> Vec<&Name> {
+    pub fn own_params(&self) -> Vec<&Name> {
         match &self.recipe {
             Recipe::Block(definition, _) => {
                 let Body::Model(_, items) = &definition.body else { unreachable!("a block is a model's") };
@@ -91,7 +110,7 @@ impl ModelValue {
                 defined.filter(|inner| matches!(inner.body, Body::Param(_))).map(|inner| &inner.name.name).collect()
             }
             Recipe::File(file) => file.constants().collect(),
-            Recipe::Made(_) => Vec::new(),
+            Recipe::Made(_) | Recipe::Found(_) => Vec::new(),
             Recipe::Derived(parent, _) => parent.own_params(),
         }
     }
@@ -99,19 +118,22 @@ impl ModelValue {
     fn block_place(&self) -> Option<usize> {
         match &self.recipe {
             Recipe::Block(_, place) => Some(*place),
-            Recipe::File(_) | Recipe::Made(_) => None,
+            Recipe::File(_) | Recipe::Made(_) | Recipe::Found(_) => None,
             Recipe::Derived(parent, _) => parent.block_place(),
         }
     }
 
-    fn is_same(&self, other: &ModelValue) -> bool {
-        let is_same_recipe = match (&self.recipe, &other.recipe) {
+    fn has_the_recipe_of(&self, other: &ModelValue) -> bool {
+        match (&self.recipe, &other.recipe) {
             (Recipe::Block(_, a), Recipe::Block(_, b)) => a == b,
             (Recipe::File(a), Recipe::File(b)) => Arc::ptr_eq(a, b),
             (Recipe::Made(a), Recipe::Made(b)) => Arc::ptr_eq(a, b),
             _ => false,
-        };
-        is_same_recipe
+        }
+    }
+
+    fn is_same(&self, other: &ModelValue) -> bool {
+        self.has_the_recipe_of(other)
             && (self.own.len(), self.overrides.len()) == (other.own.len(), other.overrides.len())
             && self
                 .own
@@ -146,7 +168,17 @@ impl Recent {
         model
     }
 
-    fn replaced(&self, model: &ModelValue, own: &Replaced, overrides: &Overrides) -> Arc<ModelValue> {
+    /// The latest model of the same recipe whose states have been listed.
+    fn sibling(&self, model: &ModelValue) -> Option<Arc<Built>> {
+        let recent = lock(&self.0);
+        recent
+            .iter()
+            .filter(|other| other.has_the_recipe_of(model))
+            .filter_map(|other| other.built.peek())
+            .find(|built| built.instance.weight() > 0)
+    }
+
+    pub fn replaced(&self, model: &ModelValue, own: &Replaced, overrides: &Overrides) -> Arc<ModelValue> {
         let recipe = match &model.recipe {
             Recipe::Derived(parent, how) => Recipe::Derived(self.replaced(parent, own, overrides), Arc::clone(how)),
             other => other.clone(),
@@ -218,8 +250,17 @@ impl Evaluation<'_> {
                 Recipe::File(file) => this.import(file, &model.own),
                 Recipe::Made(model) => Ok(Built::of_states(Arc::clone(model))),
                 Recipe::Derived(parent, how) => this.derived(parent, how),
+                Recipe::Found(built) => Ok(built.lending_to(built.instance.clone())),
             })?;
-            Ok(Built { taint: Taint { is_refinable: false, ..taint }, ..built })
+            let instance = match self.script.models.sibling(model) {
+                Some(sibling) => built.instance.after(&sibling.instance),
+                None => built.instance,
+            };
+            Ok(Built {
+                instance,
+                taint: Taint { is_refinable: false, status: taint.status.and(built.taint.status) },
+                ..built
+            })
         })?;
         self.taint.join(built.taint);
         Ok(built)

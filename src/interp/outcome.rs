@@ -80,7 +80,11 @@ impl Evaluation<'_> {
             }
             Value::Blank(_) => Shown::Blank,
             Value::Function(closure) => Shown::Text(format!("fn {}", closure.definition.name.name)),
-            Value::Model(model) => Shown::Text(self.build(model)?.instance.model.summary()),
+            Value::Model(model) => {
+                let instance = &self.build(model)?.instance;
+                let changes = instance.note.as_ref().map_or(String::new(), |note| format!(", at its worst: {note}"));
+                Shown::Text(instance.model.summary() + &changes)
+            }
             Value::Formula(_) | Value::Condition(_) | Value::Choice(..) => {
                 return Err(Diagnostic::new(span, format!("{} cannot be shown", value.describe())));
             }

@@ -1,12 +1,13 @@
 //! Reads the arguments of a query, asks it, and makes a value of the answer.
 
 mod bounds;
+mod decisions;
 
 use std::sync::Arc;
 
 use super::Evaluation;
 use super::env::{Entry, Env};
-use super::models::{Built, own_formula};
+use super::models::{Built, ModelValue, own_formula};
 use super::value::{Record, Value};
 use crate::check::builtins::{self, Call, Shape, Within};
 use crate::check::{no_such_jump, outside_a_query, wrong_type};
@@ -17,6 +18,18 @@ use crate::quantity::{Quantity, Real};
 use crate::query::{Formula, Query, When};
 use crate::syntax::ast;
 
+/// What the queries with many arguments have in common.
+struct Asked<'a> {
+    call: &'a Call<'a>,
+    subject: Arc<ModelValue>,
+    built: Arc<Built>,
+    f: Formula,
+    when: Option<When>,
+    /// The scope of the call, and that of its later arguments.
+    outer: &'a Env,
+    env: &'a Env,
+}
+
 impl Evaluation<'_> {
     pub fn asking(&mut self, span: Span, env: &Env) -> Query<'_> {
         Query { context: self.context(env), span, warnings: &mut self.warnings }
@@ -24,7 +37,12 @@ impl Evaluation<'_> {
 
     /// What went into the answer is carried by the statuses of its numbers, so it does not spread to their neighbours.
     pub fn query(&mut self, query: builtins::Query, call: &Call, env: &Env) -> Fallible<Value> {
-        let (answer, taint) = self.apart(|this| this.answer(query, call, env))?;
+        let (answer, taint) = self.apart(|this| {
+            let subject = this.model(call.at(0), env)?;
+            let answer = this.answer(query, call, &subject, env)?;
+            this.heaviest = this.heaviest.max(Some(this.build(&subject)?.instance.weight()));
+            Ok(answer)
+        })?;
         self.taint.is_refinable |= taint.is_refinable || query == builtins::Query::Gap;
         if matches!(answer, Value::List(_) | Value::Text(_)) {
             self.taint.join(taint);
@@ -32,10 +50,15 @@ impl Evaluation<'_> {
         Ok(answer.weakened(taint.status))
     }
 
-    fn answer(&mut self, query: builtins::Query, call: &Call, outer: &Env) -> Fallible<Value> {
+    fn answer(
+        &mut self,
+        query: builtins::Query,
+        call: &Call,
+        subject: &Arc<ModelValue>,
+        outer: &Env,
+    ) -> Fallible<Value> {
         use builtins::Query as Q;
-        let subject = self.model(call.at(0), outer)?;
-        let (built, env) = &self.enter(&subject, outer)?;
+        let (built, env) = &self.enter(subject, outer)?;
         let (instance, model, span) = (&built.instance, &*built.instance.model, call.span);
         let f = call
             .get("f")
@@ -43,6 +66,33 @@ impl Evaluation<'_> {
             .map(|f| self.observable(f, query == Q::TimeTo, model, env))
             .transpose()?;
         let horizon = call.get("horizon").map(|length| self.duration(length, false, model, env)).transpose()?;
+        let when = match (call.get("time"), &horizon) {
+            (Some(_), Some(_)) => {
+                return Err(Diagnostic::new(
+                    span,
+                    format!("`{}` takes `time` or `horizon`, but not both", call.builtin.name),
+                ));
+            }
+            (Some(time), None) => Some(When::At(self.duration(time, true, model, env)?)),
+            (None, horizon) => horizon.clone().map(When::Over),
+        };
+        if model.sample.is_some()
+            && call.get("confidence").is_none()
+            && !matches!(query, Q::States | Q::Transitions | Q::Formula)
+        {
+            let warning =
+                Diagnostic::new(span, "this takes the fitted model as exact, so sampling error is not included");
+            self.warnings.push(warning.with_help("`bound` with `confidence = 95%` includes it"));
+        }
+        let asked = |f: &Formula| Asked {
+            call,
+            subject: Arc::clone(subject),
+            built: Arc::clone(built),
+            f: f.clone(),
+            when: when.clone(),
+            outer,
+            env,
+        };
         let required = || f.as_ref().expect("this query has an observable");
         let number = match query {
             Q::States => self.asking(span, env).states(instance),
@@ -51,16 +101,7 @@ impl Evaluation<'_> {
             Q::TimeTo => self.asking(span, env).time_to(instance, required()),
             Q::Variance => self.asking(span, env).variance(instance, required()),
             Q::AsymptoticVariance => self.asking(span, env).asymptotic_variance(instance, required()),
-            Q::Mean => {
-                let when = match (call.get("time"), horizon) {
-                    (Some(_), Some(_)) => {
-                        return Err(Diagnostic::new(span, "`mean` takes `time` or `horizon`, but not both"));
-                    }
-                    (Some(time), None) => Some(When::At(self.duration(time, true, model, env)?)),
-                    (None, horizon) => horizon.map(When::Over),
-                };
-                self.asking(span, env).mean(instance, required(), when.as_ref())
-            }
+            Q::Mean => self.asking(span, env).mean(instance, required(), when.as_ref()),
             Q::Cgf => {
                 let c = self.real(call.at(2), env)?;
                 self.asking(span, env).cgf(instance, required(), &c, horizon.as_ref())
@@ -82,7 +123,10 @@ impl Evaluation<'_> {
                 ));
             }
             Q::Kappa => self.asking(span, env).kappa(instance, required()),
-            Q::Bound | Q::Compare => return self.bound(call, built, required().clone(), horizon, [outer, env]),
+            Q::Bound | Q::Compare => return self.bound(&asked(required())),
+            Q::WorstCase => return self.worst_case(&asked(required())),
+            Q::Tolerance => return self.tolerance(&asked(required())),
+            Q::Sensitivity => return self.sensitivity(&asked(required())),
         };
         number.map(Value::Number)
     }

@@ -49,6 +49,12 @@ impl Ball {
         [self.head, self.tail]
     }
 
+    /// Only its centre, for a proposal.
+    #[inline(always)]
+    pub fn centred(self) -> Ball {
+        Ball { radius: 0.0, ..self }
+    }
+
     #[inline(always)]
     pub fn radius(self) -> f64 {
         self.radius

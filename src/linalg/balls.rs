@@ -48,10 +48,6 @@ impl Balls {
         Balls::from_fn(matrix.nrows(), |i, j| Ball::point(matrix[(i.max(j), i.min(j))]))
     }
 
-    pub fn size(&self) -> usize {
-        self.n
-    }
-
     pub fn floats(&self) -> Matrix {
         Matrix::from_fn(self.n, self.n, |i, j| self[(i, j)].estimate())
     }

@@ -127,6 +127,27 @@ impl Graph {
         Graph::from_labelled_pairs(self.n_states(), self.pairs().map(|(x, y)| (y, x)), |edge| labels[edge])
     }
 
+    /// The graph on `states`, numbered in that order, and the `label` of each edge that it keeps. `place` renumbers the
+    /// target of an edge, or drops it.
+    pub fn restricted<T>(
+        &self,
+        states: &[u32],
+        place: impl Fn(usize, usize) -> Option<usize>,
+        label: impl Fn(usize) -> T,
+    ) -> (Graph, Vec<T>) {
+        let (mut graph, mut labels) = (GraphBuilder::default(), Vec::new());
+        for &x in states {
+            for (edge, y) in self.edges(x as usize) {
+                if let Some(target) = place(x as usize, y) {
+                    graph.push(target);
+                    labels.push(label(edge));
+                }
+            }
+            graph.end_row();
+        }
+        (graph.finish(), labels)
+    }
+
     /// The states that can be reached from `start`, nearest first.
     pub fn breadth_first(&self, start: usize) -> Vec<u32> {
         let (mut order, mut is_found) = (Vec::with_capacity(self.n_states()), vec![false; self.n_states()]);

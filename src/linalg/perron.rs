@@ -300,9 +300,6 @@ impl Perron {
 
 /// `logarithms + scale * step`, as exact points. An empty step is 0.
 fn shifted(logarithms: &[Ball], scale: f64, step: &[f64]) -> Vec<Ball> {
-    let moved = |(x, &log): (usize, &Ball)| {
-        let [head, tail] = (log + Ball::point(scale * step.get(x).copied().unwrap_or(0.0))).centre();
-        Ball::new(head, tail, 0.0)
-    };
+    let moved = |(x, &log): (usize, &Ball)| (log + Ball::point(scale * step.get(x).copied().unwrap_or(0.0))).centred();
     logarithms.iter().enumerate().map(moved).collect()
 }

@@ -1,6 +1,6 @@
 //! A model's generator, applied to a formula.
 
-use super::{Diffusion, Dynamics, Model, Scheme, Update};
+use super::{Branch, Clock, Command, Diffusion, Dynamics, Jump, Model, Scheme, Update};
 use crate::expr::{Derivatives, Expr, SpaceId, sum};
 use crate::quantity::{Comparison, Real};
 
@@ -140,7 +140,7 @@ impl Model {
         }
     }
 
-    /// Every combination of branches. `None` if there are too many, or a uniform choice among them sets their weights.
+    /// Every combination of branches. `None` if there are too many.
     pub fn moves(&self) -> Option<Vec<Move>> {
         let mut all = Vec::new();
         for (jump, factors) in self.jumps.iter().map(|jump| &jump.factors).enumerate() {
@@ -164,10 +164,36 @@ impl Model {
                 return None;
             }
         }
+        if matches!(self.dynamics, Dynamics::UniformChoice) {
+            let enabled = |commands: &Vec<Command>| sum(commands.iter().map(|command| command.guard.clone()));
+            let n_choices =
+                sum(self.jumps.iter().filter_map(|jump| jump.factors.iter().map(enabled).reduce(|a, b| a * b)));
+            all.iter_mut().for_each(|own| own.rate = own.rate.clone() / n_choices.clone());
+        }
         if let Some(constraint) = &self.constraint {
             all.iter_mut().for_each(|own| own.guard = own.can_happen().and(own.after(constraint)));
         }
-        (!matches!(self.dynamics, Dynamics::UniformChoice)).then_some(all)
+        Some(all)
+    }
+
+    /// The same process, with a jump for each move. `None` if there are too many.
+    pub fn flattened(&self) -> Option<Model> {
+        let jump = |own: Move| {
+            let (name, span) = (self.jumps[own.jump].name.clone(), self.span);
+            let branches = vec![Branch { rate: own.rate, rate_span: span, updates: own.updates }];
+            Jump { name, factors: vec![vec![Command { span, guard: own.guard, branches }]] }
+        };
+        let dynamics =
+            if self.clock() == Clock::Discrete { Dynamics::Chain { stays: true } } else { Dynamics::Generator };
+        Some(Model { jumps: self.moves()?.into_iter().map(jump).collect(), dynamics, constraint: None, ..self.clone() })
+    }
+
+    /// Whether each jump is a single move, which nothing else holds back.
+    pub fn is_flat(&self) -> bool {
+        let is_single = |jump: &Jump| matches!(&jump.factors[..], [commands] if matches!(&commands[..], [command] if command.branches.len() == 1));
+        self.jumps.iter().all(is_single)
+            && self.constraint.is_none()
+            && !matches!(self.dynamics, Dynamics::UniformChoice)
     }
 
     /// Ag, or why there is no formula for it.
@@ -195,7 +221,7 @@ fn normal_expectation(g: &Expr, laws: &[[Expr; 2]]) -> Option<Expr> {
     // The deviations depend on the old state, so they are kept as variables of their own until the end.
     let deviation = |index: usize| Expr::variable(SpaceId::SCRATCH, n + index);
     let mut total = g.clone();
-    for index in g.variables() {
+    for index in g.variables().into_iter().filter(|&index| index < n) {
         let (mut derivatives, mut term, mut terms) = (Derivatives::new(index), total, Vec::new());
         for k in 1.. {
             terms.push(term.clone());

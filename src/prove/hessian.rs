@@ -13,7 +13,8 @@ use super::branch::{Finding, Problem};
 use super::cell::{Cell, Point, Side, simplest};
 use super::climb::Floats;
 use super::extreme::{Extreme, value_at};
-use super::polynomial::Poly;
+use super::polynomial::{Expansion, Poly};
+use super::ridges::{of_one_form, terms};
 use super::signs::{Settler, is_semidefinite};
 use crate::expr::{Derivatives, Expr, Op, SpaceId, sum};
 use crate::interval::{Interval, Rational, rational_of};
@@ -22,28 +23,19 @@ use crate::quantity::{Binary, Comparison, Real, Unary};
 
 const MAX_BISECTED: usize = 8;
 const MAX_DENSE: usize = 400;
+/// The whole Hessian is written out, to look for its least eigenvalue, only if its terms have about this many entries.
+const MAX_ENTRIES: usize = 30_000;
 
 /// The entries on and below the diagonal that are not 0.
 type Lower<T> = BTreeMap<(usize, usize), T>;
 type Direction = Vec<(usize, Rational)>;
 
-/// The terms of a sum, with constant factors taken into them.
-fn terms(expr: &Expr, factor: &Expr, found: &mut Vec<Expr>) {
-    match (expr.op(), expr.args()) {
-        _ if expr.as_constant().is_some() => {}
-        (Op::Binary(Binary::Add), [a, b]) => [a, b].into_iter().for_each(|part| terms(part, factor, found)),
-        (Op::Binary(Binary::Sub), [a, b]) => {
-            [(a, factor), (b, &-factor.clone())].into_iter().for_each(|(part, factor)| terms(part, factor, found))
-        }
-        (Op::Unary(Unary::Neg), [a]) => terms(a, &-factor.clone(), found),
-        (Op::Binary(Binary::Mul), [c, a] | [a, c]) if c.as_constant().is_some_and(|c| !c.is_zero()) => {
-            terms(a, &(factor.clone() * c.clone()), found)
-        }
-        (Op::Binary(Binary::Div), [a, c]) if c.as_constant().is_some_and(|c| !c.is_zero()) => {
-            terms(a, &(factor.clone() / c.clone()), found)
-        }
-        _ => found.push(factor.clone() * expr.clone()),
-    }
+fn may_be_affine(expr: &Expr) -> bool {
+    let is_linear = matches!(
+        expr.op(),
+        Op::Variable(_) | Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Div) | Op::Unary(Unary::Neg)
+    );
+    is_linear && expr.size() < 20_000 && expr.is_total()
 }
 
 fn second_derivatives(term: &Expr) -> Lower<Expr> {
@@ -67,11 +59,22 @@ impl Prover {
         let mut all = Vec::new();
         terms(potential, &Expr::constant(1), &mut all);
         let (mut ridges, mut others): (BTreeMap<Direction, Vec<Expr>>, Vec<Expr>) = Default::default();
+        let mut wide: Vec<(Expr, Expansion)> = Vec::new();
         for term in &all {
-            let mut direction = None;
-            match self.along(term, &mut direction, &mut HashMap::new()).zip(direction) {
-                Some((profile, direction)) => ridges.entry(direction).or_default().push(profile),
-                None => others.push(term.clone()),
+            let (mut direction, mut form) = (None, None);
+            let mut as_wide = || of_one_form(term, &mut form, &mut HashMap::new()).zip(form.take());
+            if let Some(ridge) = (term.variables().len() > MAX_BISECTED).then(&mut as_wide).flatten() {
+                wide.push(ridge);
+            } else if let Some((profile, direction)) =
+                self.along(term, &mut direction, &mut HashMap::new()).zip(direction)
+            {
+                ridges.entry(direction).or_default().push(profile);
+            } else if let Some(ridge) =
+                (cell.0.len() > MAX_BISECTED || !cell.0.iter().all(Side::is_bounded)).then(&mut as_wide).flatten()
+            {
+                wide.push(ridge);
+            } else {
+                others.push(term.clone());
             }
         }
         let (n, is_bounded) = (cell.0.len(), cell.0.iter().all(Side::is_bounded));
@@ -91,12 +94,39 @@ impl Prover {
         let rest = entries(&others);
         self.is_smooth(others.iter().chain(rest.values()), cell)?;
         let (mut constant, mut known, mut worst) = (Some(Lower::new()), HashMap::new(), vec![0.0; n]);
+        let size: usize = all.iter().map(|term| term.variables().len().pow(2)).sum();
+        let is_writable = size <= MAX_ENTRIES * if goal.is_some() { 10 } else { 1 } && n * size <= 500_000_000;
+        let mut least_on = |this: &mut Prover, profile: &Expr, line: Side| {
+            this.least_curvature(profile, line, &mut known).map_err(|_| {
+                let rough = is_writable.then(|| this.is_smooth(all.iter().chain(entries(&all).values()), cell).err());
+                rough.flatten().unwrap_or(Outcome::Open(super::always::Obstacle::Effort))
+            })
+        };
+        let mut rounded: HashMap<(usize, usize), Interval> = HashMap::new();
+        for (profile, form) in &wide {
+            let slopes: Vec<(usize, Interval)> =
+                form.iter().filter_map(|(factors, slope)| Some((*factors.first()?, slope.interval()))).collect();
+            let offset = form.get(&Vec::new()).map_or(Interval::ZERO, Real::interval);
+            let values =
+                slopes.iter().fold(offset, |values, &(index, slope)| values + slope * cell.0[index].interval());
+            let [lo, hi] = [values.lo(), values.hi()].map(|end| end.is_finite().then(|| rational_of(end)));
+            match least_on(self, profile, Side { lo, hi, is_whole: false })?.proved {
+                Some(bound) if bound.is_zero() => {}
+                Some(bound) => {
+                    let bound = bound.interval();
+                    for (k, &(i, a)) in slopes.iter().enumerate() {
+                        for &(j, b) in &slopes[..=k] {
+                            let entry = rounded.entry((i, j)).or_insert(Interval::ZERO);
+                            *entry = *entry - bound * a * b;
+                        }
+                    }
+                }
+                None => constant = None,
+            }
+        }
+        constant = constant.and_then(|matrix| with_enclosures(matrix, rounded));
         for (direction, profiles) in ridges {
-            let least = self.least_curvature(&sum(profiles), &direction, cell, &mut known).map_err(|_| {
-                self.is_smooth(all.iter().chain(entries(&all).values()), cell)
-                    .err()
-                    .unwrap_or(Outcome::Open(super::always::Obstacle::Effort))
-            })?;
+            let least = least_on(self, &sum(profiles), values_along(&direction, cell))?;
             if let ([(index, _)], Some((_, at))) = (&direction[..], &least.attained) {
                 worst[*index] = at[0].estimate();
             }
@@ -114,8 +144,7 @@ impl Prover {
             proved: constant.filter(|_| !is_whole_better).map(|matrix| least_of_constant(&matrix, n, goal)),
             attained: None,
         };
-        if is_enough(&extreme) || n * all.iter().map(|term| term.variables().len().pow(2)).sum::<usize>() > 500_000_000
-        {
+        if is_enough(&extreme) || !is_writable {
             return Ok(extreme);
         }
         let whole = entries(&all);
@@ -149,15 +178,7 @@ impl Prover {
         if let Some(known) = done.get(&expr.address()).or(expr.is_fixed().then_some(expr)) {
             return Some(known.clone());
         }
-        let is_linear = |arg: &Expr| {
-            matches!(
-                arg.op(),
-                Op::Variable(_)
-                    | Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Div)
-                    | Op::Unary(Unary::Neg)
-            )
-        };
-        let is_plain = is_linear(expr) && expr.size() < 5000 && expr.is_total();
+        let is_plain = may_be_affine(expr);
         let result =
             match is_plain.then(|| self.algebra.affine(expr)).flatten().filter(|(_, slopes)| !slopes.is_empty()) {
                 Some((constant, slopes)) => {
@@ -173,29 +194,21 @@ impl Prover {
         Some(result)
     }
 
-    /// The supremum of -φ″ over the values that the direction takes on the cell. Like profiles are studied once.
+    /// The supremum of -φ″ over the `line`. Like profiles are studied once.
     fn least_curvature(
         &mut self,
         profile: &Expr,
-        direction: &Direction,
-        cell: &Cell,
-        known: &mut HashMap<(Poly, Side), Extreme>,
+        line: Side,
+        known: &mut HashMap<(Poly, Poly, Side), Extreme>,
     ) -> Result<Extreme, Outcome> {
-        let end = |is_upper: bool| {
-            let term = |(index, slope): &(usize, Rational)| {
-                Some(
-                    slope
-                        * if (*slope > Rational::ZERO) == is_upper { &cell.0[*index].hi } else { &cell.0[*index].lo }
-                            .as_ref()?,
-                )
-            };
-            direction.iter().map(term).try_fold(Rational::ZERO, |total, term| Some(total + term?))
-        };
-        let line = Cell(vec![Side { lo: end(false), hi: end(true), is_whole: false }]);
+        let line = Cell(vec![line]);
         let curvature = second_derivatives(profile).into_values().next().unwrap_or_else(|| Expr::constant(0));
         self.renew();
-        self.is_smooth([profile, &curvature].into_iter(), &line)?;
-        let key = (self.algebra.poly(&curvature), line.0[0].clone());
+        let has_values = profile.is_defined().and(curvature.is_defined());
+        let key = (self.algebra.poly(&curvature), self.algebra.poly(&has_values), line.0[0].clone());
+        if !known.contains_key(&key) {
+            self.is_smooth([profile, &curvature].into_iter(), &line)?;
+        }
         Ok(known.entry(key).or_insert_with(|| self.supremum(&-curvature, &[line])).clone())
     }
 
@@ -291,6 +304,35 @@ impl Prover {
         }
         Err(None)
     }
+}
+
+fn values_along(direction: &Direction, cell: &Cell) -> Side {
+    let end = |is_upper: bool| {
+        let term = |(index, slope): &(usize, Rational)| {
+            Some(
+                slope
+                    * if (*slope > Rational::ZERO) == is_upper { &cell.0[*index].hi } else { &cell.0[*index].lo }
+                        .as_ref()?,
+            )
+        };
+        direction.iter().map(term).try_fold(Rational::ZERO, |total, term| Some(total + term?))
+    };
+    Side { lo: end(false), hi: end(true), is_whole: false }
+}
+
+/// Adds a matrix that is below any within the enclosures: their middles, less their radii on the diagonal.
+fn with_enclosures(
+    mut matrix: Lower<Rational>,
+    enclosures: HashMap<(usize, usize), Interval>,
+) -> Option<Lower<Rational>> {
+    for ((i, j), entry) in enclosures {
+        let radius = rational_of(entry.is_finite().then(|| (entry - entry.mid()).magnitude())?);
+        *matrix.entry((i, j)).or_default() += rational_of(entry.mid());
+        for k in [i].into_iter().chain((i != j).then_some(j)) {
+            *matrix.entry((k, k)).or_default() -= &radius;
+        }
+    }
+    Some(matrix)
 }
 
 fn floats(n: usize, entries: impl Iterator<Item = ((usize, usize), f64)>) -> Matrix {

@@ -10,8 +10,9 @@ use smallvec::SmallVec;
 use super::always::{Outcome, Prover};
 use super::cell::{Cell, Side};
 use super::climb::Floats;
+use super::polynomial::Algebra;
 use super::series::Taylor;
-use crate::expr::{Expr, SpaceId, sum};
+use crate::expr::{Derivatives, Expr, SpaceId, sum};
 use crate::interval::{Interval, rational_of};
 use crate::quantity::{Comparison, Unary};
 
@@ -27,7 +28,10 @@ type Sides = SmallVec<[Interval; 2]>;
 
 /// The function e^-E of variables 0 and perhaps 1, which has been proved to be integrable.
 pub struct Weight {
+    /// E as it was given, and after the `shear`: a change of variables that keeps areas.
+    given: Expr,
     energy: Expr,
+    shear: Vec<Expr>,
     radius: f64,
     floor: f64,
     /// Integrals are kept multiplied by e^`shift`.
@@ -60,7 +64,28 @@ fn beyond(radius: f64, n: usize) -> Vec<Cell> {
 
 impl Weight {
     /// `None` unless E is proved to have a value everywhere, and to grow at least linearly.
-    pub fn new(energy: &Expr, n: usize) -> Option<Weight> {
+    pub fn new(given: &Expr, n: usize) -> Option<Weight> {
+        let plain: Vec<Expr> = (0..n).map(|index| Expr::variable(SpaceId::SCRATCH, index)).collect();
+        // Where E is a parabola in one variable, measuring that from its vertex straightens a valley that bends.
+        let straightened = |index: usize| {
+            let (mut algebra, mut derivatives, mut shear) =
+                (Algebra::default(), Derivatives::new(index), plain.clone());
+            let slope = derivatives.of(Some(given).filter(|given| n == 2 && given.is_total())?);
+            let bend = algebra
+                .simplified(&derivatives.of(&slope))
+                .as_constant()
+                .filter(|bend| bend.is_positive() && slope.is_total())?
+                .clone();
+            let vertex = algebra.simplified(&(plain[index].clone() - slope / Expr::constant(bend)));
+            (!vertex.variables().contains(&index) && algebra.affine(&vertex).is_none()).then_some(())?;
+            shear[index] = plain[index].clone() + vertex;
+            Weight::of(&algebra.simplified(&given.substituted(&shear)), n).map(|weight| (weight, shear))
+        };
+        let (weight, shear) = (0..n).find_map(straightened).or_else(|| Some((Weight::of(given, n)?, plain.clone())))?;
+        Some(Weight { given: given.clone(), shear, ..weight })
+    }
+
+    fn of(energy: &Expr, n: usize) -> Option<Weight> {
         let (everywhere, taylor) = ([Cell(vec![Side::REALS; n])], Taylor::new(std::slice::from_ref(energy)));
         matches!(Prover::with_share(10).given_a_value(&energy.is_defined(), &everywhere), Outcome::Proved)
             .then_some(())?;
@@ -103,13 +128,26 @@ impl Weight {
         let pieces = refined(&taylor, &[vec![Interval::within(radius); n].into()]);
         let shift = -pieces.iter().map(|piece| piece.log_shares[1]).fold(f64::NEG_INFINITY, f64::max);
         let cells = pieces.iter().map(|piece| piece.sides.clone()).collect();
-        let weight = Weight { energy: energy.clone(), radius, floor, shift, total: Interval::ENTIRE, cells };
+        let weight = Weight {
+            given: energy.clone(),
+            energy: energy.clone(),
+            shear: Vec::new(),
+            radius,
+            floor,
+            shift,
+            total: Interval::ENTIRE,
+            cells,
+        };
         let total = weight.sum(&taylor, &pieces) + weight.tail(1.0);
         (total.lo() > 0.0 && total.is_finite()).then_some(Weight { total, ..weight })
     }
 
     pub fn energy(&self) -> &Expr {
-        &self.energy
+        &self.given
+    }
+
+    pub fn dimension(&self) -> usize {
+        self.cells[0].len()
     }
 
     /// The logarithm of the integral of e^-E.
@@ -119,7 +157,7 @@ impl Weight {
 
     /// The mean of a function that has a value everywhere. `None` unless it is proved to grow slowly enough.
     pub fn mean(&self, function: &Expr) -> Option<Interval> {
-        let n = self.cells[0].len();
+        let (n, function) = (self.dimension(), &function.substituted(&self.shear));
         let damping = (Expr::constant(rational_of(-0.5 * RISE / self.radius)) * norm(n)).apply(Unary::Exp);
         let (mut prover, outside) = (Prover::default(), beyond(self.radius, n));
         let growth = Some(prover.magnitude(function, &outside)).filter(|size| size.is_finite()).or_else(|| {
@@ -132,7 +170,7 @@ impl Weight {
 
     /// Outside the box, for a function of at most `growth` times e^(a|x|/2), where E rises by a|x|.
     fn tail(&self, growth: f64) -> Interval {
-        let n = self.cells[0].len();
+        let n = self.dimension();
         let lines = (Interval::point(self.radius) * 4.0 / RISE).powi(n as u64) * n as f64;
         Interval::within(((Interval::point(self.shift) - self.floor - 0.5 * RISE).exp() * lines * growth).hi())
     }
@@ -154,9 +192,10 @@ impl Weight {
         pieces.par_iter().map(integral).collect::<Vec<_>>().into_iter().sum()
     }
 
-    /// Points, each with roughly the logarithm of its probability. Some are far out, to show a tilt that has no mean.
-    pub fn sample(&self) -> Vec<(Vec<f64>, f64)> {
-        let (taylor, n) = (Taylor::new(std::slice::from_ref(&self.energy)), self.cells[0].len());
+    /// Values of a function, each with roughly the logarithm of its probability.
+    /// Some are far out, to show a tilt that has no mean.
+    pub fn sample(&self, function: &Expr) -> Vec<(f64, f64)> {
+        let (taylor, n) = (Taylor::new(&[self.energy.clone(), function.substituted(&self.shear)]), self.dimension());
         let nodes = if n == 1 { gauss_nodes() } else { vec![(0.0.into(), 2.0.into())] };
         let far = (1..40).map(|k| Sides::from(vec![Interval::within(self.radius * 2f64.powi(k)); n]));
         let points = self.cells.iter().flat_map(|sides| grid(sides, &nodes).collect::<Vec<_>>());
@@ -166,10 +205,8 @@ impl Weight {
                 .collect::<Vec<_>>()
         }));
         let weighed = |(point, weight): (Sides, Interval)| {
-            (
-                point.iter().map(|x| x.mid()).collect(),
-                weight.mid().ln() - taylor.values(&point)[0].mid() - self.log_total().mid(),
-            )
+            let values = taylor.values(&point);
+            (values[1].mid(), weight.mid().ln() - values[0].mid() - self.log_total().mid())
         };
         points.map(weighed).collect()
     }

@@ -18,6 +18,7 @@ mod hessian;
 mod integral;
 mod lanes;
 mod polynomial;
+mod ridges;
 mod series;
 mod signs;
 

@@ -335,6 +335,13 @@ impl Algebra {
         algebra.simplified(expr)
     }
 
+    /// The number k with a = k·b, if there is one.
+    pub fn ratio(&mut self, a: &Expr, b: &Expr) -> Option<Rational> {
+        let (a, b) = (self.poly(a), self.poly(b));
+        let ratio = a.0.values().next().zip(b.0.values().next()).map_or(Rational::ZERO, |(a, b)| a / b);
+        a.plus(&b, &-&ratio).0.is_empty().then_some(ratio)
+    }
+
     /// The coefficient of each product of variables, if it is a polynomial that has a value everywhere.
     pub fn expansion(&mut self, expr: &Expr) -> Option<Expansion> {
         let mut terms = Expansion::new();

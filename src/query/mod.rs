@@ -6,11 +6,13 @@ mod bound;
 mod claims;
 mod constants;
 mod continuous;
+mod decisions;
 mod density;
 mod entropy;
 mod extremes;
 mod facts;
 mod infinite;
+mod reuse;
 pub mod simulation;
 mod structure;
 mod waits;
@@ -20,6 +22,7 @@ use std::sync::Arc;
 pub use bound::{Bound, BoundRequest, Closeness, Method};
 pub use claims::{Region, Verdict};
 pub use constants::Constant;
+pub use decisions::{Budget, Open, Period, Sensitivity, Target};
 pub use facts::Fact;
 
 pub use crate::chain::When;
@@ -41,6 +44,10 @@ pub struct Instance {
     space: Arc<Cache<Space>>,
     law: Arc<Cache<continuous::Law>>,
     facts: Arc<facts::Facts>,
+    /// How it differs from the model that it was made from, where its jumps do not make that plain.
+    pub note: Option<String>,
+    /// A chain that may have the same edges.
+    template: Option<Arc<Chain>>,
 }
 
 /// The reachable states of a model with jumps.
@@ -57,6 +64,8 @@ impl Instance {
             space: Arc::default(),
             law: Arc::default(),
             facts: Arc::default(),
+            note: None,
+            template: None,
         }
     }
 
@@ -122,7 +131,12 @@ impl Query<'_> {
             ));
         }
         self.need_markov(instance)?;
-        instance.space.try_get(|| infinite::survey(&instance.model, &self.context))
+        instance.space.try_get(|| {
+            match instance.template.as_ref().and_then(|chain| reuse::rerated(chain, &instance.model)) {
+                Some(chain) => Ok(Space::Listed(Arc::new(chain))),
+                None => infinite::survey(&instance.model, &self.context),
+            }
+        })
     }
 
     /// For a query that needs every state.

@@ -1,4 +1,7 @@
 //! Long-run averages, their fluctuations, and hitting times.
 
 mod certify;
+mod gradient;
 mod residual;
+
+pub use gradient::Gradient;

@@ -90,6 +90,11 @@ impl<'a> LongRun<'a> {
         self.with_vector(c).0
     }
 
+    /// The c that was kept, with the logarithm of its vector.
+    pub fn kept(&self) -> Option<(f64, &[Ball])> {
+        self.kept.as_ref().map(|(c, logarithms)| (*c, &logarithms[..]))
+    }
+
     /// Also the logarithm of the vector that proves it, whose ratios are all at most its upper end in a single class.
     pub fn with_vector(&mut self, c: f64) -> (Quantity, &[Ball]) {
         self.c = c;

@@ -5,6 +5,8 @@ mod series;
 mod squaring;
 mod weights;
 
+pub(super) use weights::Weights;
+
 use super::{Cgf, Chain, Probe, Tilt};
 use crate::interval::{Ball, Interval};
 use crate::model::Clock;
@@ -32,7 +34,12 @@ impl Start {
         Start(chain.probabilities().into_iter().enumerate().filter(|(_, probability)| probability.hi() > 0.0).collect())
     }
 
-    fn average(&self, value: impl Fn(usize) -> Interval) -> Interval {
+    /// The same start, in other numbers for the states.
+    pub fn renumbered(&self, place: impl Fn(usize) -> Option<usize>) -> Option<Start> {
+        self.0.iter().map(|&(x, probability)| Some((place(x)?, probability))).collect::<Option<_>>().map(Start)
+    }
+
+    pub(super) fn average(&self, value: impl Fn(usize) -> Interval) -> Interval {
         self.0.iter().map(|&(x, probability)| probability * value(x)).sum()
     }
 }

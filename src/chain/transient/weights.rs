@@ -73,6 +73,17 @@ impl Weights {
         }
     }
 
+    /// The expected number of terms by which the one that is drawn exceeds `k`, for a law with that `mean` whose terms
+    /// fall at least as fast as Poisson's do.
+    pub fn ticks_after(&self, k: u64, mean: Interval) -> Interval {
+        let rest = self.term(k).map_or(Interval::ZERO, |(_, rest)| rest);
+        match (mean / (whole(k) + 2.0)).hi() {
+            _ if k < self.first => mean - whole(k) + Interval::new(0.0, 1.0) * (Interval::ONE - rest) * whole(k),
+            ratio if ratio < 1.0 => Interval::ZERO.hull(rest / (Interval::ONE - ratio)),
+            _ => Interval::ZERO.hull(mean),
+        }
+    }
+
     pub fn is_last(&self, k: u64) -> bool {
         k >= self.first && self.term(k + 1).is_none()
     }

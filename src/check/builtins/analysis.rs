@@ -35,6 +35,9 @@ pub enum Query {
     Kappa,
     Bound,
     Compare,
+    WorstCase,
+    Tolerance,
+    Sensitivity,
     Formula,
 }
 
@@ -74,6 +77,9 @@ const HORIZON: Param = named("horizon", Shape::Number);
 const ON: Param = named("on", Shape::Any);
 const ETA: Param = named("eta", Shape::Number);
 const AGAINST: Param = named("against", Shape::Model);
+const RATES: Param = named("rates", Shape::Any);
+const CONFIDENCE: Param = named("confidence", Shape::Number);
+const TIME: Param = named("time", Shape::Number);
 const START: Param = named("start", Shape::Text);
 const ALPHA: Param = named("alpha", Shape::Number);
 const BETA: Param = named("beta", Shape::Number);
@@ -110,7 +116,7 @@ pub(super) static TABLE: &[Builtin] = {
         "states", A::Query(Query::States), &[MODEL], Number, "The number of reachable states.", "states(queue)";
         "transitions", A::Query(Query::Transitions), &[MODEL], Number,
             "The number of ordered pairs of different states with a jump.", "transitions(queue)";
-        "mean", A::Query(Query::Mean), &[MODEL, F, named("time", Number), HORIZON], Number,
+        "mean", A::Query(Query::Mean), &[MODEL, F, TIME, HORIZON], Number,
             "The long-run average of f; or its expectation at a time; or its average up to a horizon.", "mean(queue, n, time = 2)";
         "time_to", A::Query(Query::TimeTo), &[MODEL, CONDITION], Number,
             "The expected time until the condition first holds.", "time_to(queue, n == 5)";
@@ -129,10 +135,17 @@ pub(super) static TABLE: &[Builtin] = {
             "The relative entropy per unit time of one model's paths with respect to another's.", "entropy_rate(queue(arrival = 2.2), queue)";
         "kappa", A::Query(Query::Kappa), &[MODEL, F], Number,
             "The supremum of μ[f g²] - E(g) when μ[g²] = 1: the growth rate for the symmetrised generator.", "kappa(queue, n / 10)";
-        "bound", A::Query(Query::Bound), &[MODEL, F, ETA, AGAINST, named("method", Text), HORIZON, START, ALPHA, BETA], Bound,
-            "Where the average of f can be, if the truth is only close to the model.", "bound(queue, n, eta = 0.01)";
-        "compare", A::Query(Query::Compare), &[MODEL, F, ETA, AGAINST, HORIZON, START, ALPHA, BETA], Table(&[]),
+        "bound", A::Query(Query::Bound), &[MODEL, F, RATES, named("params", Any), ETA, AGAINST, CONFIDENCE, named("method", Text), TIME, HORIZON, START, ALPHA, BETA], Bound,
+            "Where the average of f can be, if the truth is only close to the model.", "bound(queue, n, rates = 10%)";
+        "compare", A::Query(Query::Compare), &[MODEL, F, ETA, AGAINST, CONFIDENCE, HORIZON, START, ALPHA, BETA], Table(&[]),
             "The range by every method, with the reason where one does not apply.", "compare(queue, n, eta = 0.01)";
+        "worst_case", A::Query(Query::WorstCase), &[MODEL, F, RATES, ETA, named("side", Text)], Model,
+            "The model that attains the \"upper\" or the \"lower\" end of the long-run range.", "worst_case(queue, n == 2, rates = 10%)";
+        "tolerance", A::Query(Query::Tolerance),
+            &[MODEL, F, named("below", Number), named("above", Number), TIME, HORIZON, named("jumps", List)], Any,
+            "The greatest `rates` and `eta` at which the average of f stays on one side of a limit.", "tolerance(queue, n, below = 2)";
+        "sensitivity", A::Query(Query::Sensitivity), &[MODEL, F], Any,
+            "The change in the long-run mean, in per cent, for one per cent more of each param and each jump's rate.", "sensitivity(queue, n)";
         "drift", A::Within(Within::Drift), &[required("g", Number)], Number,
             "In a query or a claim: the generator applied to g.", "mean(queue, drift(n^2))";
         "diff", A::Within(Within::Diff), &[required("g", Number), required("x", Number)], Number,

@@ -126,16 +126,15 @@ pub const CONSTANTS: [&str; 3] = ["pi", "e", "inf"];
 
 pub const BOUND_FIELDS: [&str; 7] = ["range", "bias", "mean", "actual", "eta", "method", "basis"];
 
-/// Parts of the language that this version does not have: functions, and arguments of `bound`.
-const PLANNED: &str = "plot sensitivity tolerance worst_case";
-const PLANNED_ARGUMENTS: [&str; 4] = ["rates", "params", "confidence", "time"];
+/// Parts of the language that this version does not have.
+const PLANNED: [&str; 1] = ["plot"];
 
 pub fn builtin(name: &str) -> Option<&'static Builtin> {
     all().find(|builtin| builtin.name == name)
 }
 
 pub fn is_planned(name: &str) -> bool {
-    PLANNED.split_whitespace().any(|planned| planned == name)
+    PLANNED.contains(&name)
 }
 
 pub fn not_available(span: Span, what: &str) -> Diagnostic {
@@ -194,9 +193,6 @@ impl Builtin {
                 }
                 (Some(place), _) => call.given[place] = Some(&argument.value),
                 (None, name) if takes_more(name.is_some()) => call.rest.push(argument),
-                (None, Some(given)) if self.name == "bound" && PLANNED_ARGUMENTS.contains(&&*given.name) => {
-                    return Err(not_available(given.span, &format!("`bound` with `{}`", given.name)));
-                }
                 (None, Some(given)) => {
                     let known = self.params.iter().map(|param| param.name);
                     return Err(

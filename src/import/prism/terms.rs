@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use super::{Constant, Sort, Term, TermKind};
 use crate::diag::{Diagnostic, Fallible, Span};
 use crate::expr::{Expr, MAX_DEPTH, Name, joined, too_deep};
-use crate::import::Given;
+use crate::import::{Given, Setting};
 use crate::interval::Rational;
 use crate::model::Datum;
 use crate::quantity::{Binary, Comparison, Real, Unary};
@@ -115,13 +115,16 @@ impl<'a> Symbols<'a> {
             Some(&Symbol::Constant(constant, given)) => {
                 let value = match (given, &constant.value) {
                     (Some(given), _) => given_value(constant, given)?,
-                    (None, Some(term)) => self.constant(term, constant.sort, renaming)?,
+                    (None, Some(term)) => match self.term(term, renaming)?.expect(constant.sort, term.span)? {
+                        open if open.reads_only_params() => open,
+                        _ => Expr::constant(self.constant(term, constant.sort, renaming)?),
+                    },
                     (None, None) => {
                         return Err(Diagnostic::new(constant.name.span, format!("the constant `{name}` has no value"))
                             .with_help(format!("give one with `load(…, {name} = …)`, or `--set {name}=…`")));
                     }
                 };
-                Typed { expr: Expr::constant(value), sort: constant.sort }
+                Typed { expr: value, sort: constant.sort }
             }
         };
         self.values.insert(key, Some(value.clone()));
@@ -150,15 +153,22 @@ impl<'a> Symbols<'a> {
     }
 }
 
-fn given_value(constant: &Constant, given: &Given) -> Fallible<Real> {
-    match (&given.value, constant.sort) {
-        (Datum::Truth(truth), Sort::Bool) => Ok((*truth).into()),
-        (Datum::Number(value), Sort::Int) if value.integer().is_some() => Ok(value.clone()),
-        (Datum::Number(value), Sort::Double) => Ok(value.clone()),
-        (value, sort) => Err(Diagnostic::new(
+fn given_value(constant: &Constant, given: &Given) -> Fallible<Expr> {
+    let wrong = |value: &dyn std::fmt::Display| {
+        Err(Diagnostic::new(
             given.span,
-            format!("`{}` is {}, so it cannot be {value}", given.name, sort.describe()),
-        )),
+            format!("`{}` is {}, so it cannot be {value}", given.name, constant.sort.describe()),
+        ))
+    };
+    match (&given.value, constant.sort) {
+        (Setting::Fixed(Datum::Truth(truth)), Sort::Bool) => Ok(Expr::constant(*truth)),
+        (Setting::Fixed(Datum::Number(value)), Sort::Int) if value.integer().is_some() => {
+            Ok(Expr::constant(value.clone()))
+        }
+        (Setting::Fixed(Datum::Number(value)), Sort::Double) => Ok(Expr::constant(value.clone())),
+        (Setting::Fixed(value), _) => wrong(value),
+        (Setting::Open(open), Sort::Double) => Ok(open.clone()),
+        (Setting::Open(_), _) => wrong(&"varied smoothly"),
     }
 }
 

@@ -7,7 +7,7 @@ use super::operators::no_value;
 use super::{File, Kind, MOLECULES, Reaction, Species, Symbol, Term, TermKind};
 use crate::diag::{Diagnostic, Fallible, Span};
 use crate::expr::{Expr, MAX_DEPTH, Name};
-use crate::import::Given;
+use crate::import::{Given, Setting};
 use crate::interval::Rational;
 use crate::model::Datum;
 use crate::quantity::{Binary, Real, Unary};
@@ -49,9 +49,11 @@ pub struct Symbols<'a> {
 
 fn number_of(given: &Given) -> Fallible<Real> {
     match &given.value {
-        Datum::Number(x) => Ok(x.clone()),
-        Datum::Truth(truth) => Ok((*truth).into()),
-        Datum::Label(_) => Err(Diagnostic::new(given.span, format!("`{}` must be a number", given.name))),
+        Setting::Fixed(Datum::Number(value)) => Ok(value.clone()),
+        Setting::Fixed(Datum::Truth(truth)) => Ok((*truth).into()),
+        Setting::Fixed(Datum::Label(_)) | Setting::Open(_) => {
+            Err(Diagnostic::new(given.span, format!("`{}` must be a number", given.name)))
+        }
     }
 }
 
@@ -171,6 +173,7 @@ impl<'a> Symbols<'a> {
                 let count = self.count(name, species, when)?;
                 Ok(Formula::plain(count / self.molecules_per_unit(species, species.is_amount)?, true))
             }
+            _ if let Some(Given { value: Setting::Open(open), .. }) = given => Ok(Formula::plain(open.clone(), false)),
             _ if let Some(given) = given => number_of(given).map(constant),
             (_, _, Some(initial)) => Ok(Formula::plain(self.term(initial, Scope::Global, When::Start)?.expr, false)),
             (kind, ..) => symbol.value.clone().map(constant).ok_or_else(|| match kind {

@@ -2,37 +2,26 @@
 
 use std::sync::Arc;
 
-use crate::check::builtins::{self, Action, Call};
+use super::Asked;
+use crate::check::builtins::{self, Action};
 use crate::diag::{Diagnostic, Fallible, listed};
 use crate::interp::Evaluation;
 use crate::interp::env::Env;
-use crate::interp::models::Built;
 use crate::interp::value::Value;
-use crate::quantity::{Quantity, Range, Real};
-use crate::query::{Bound, BoundRequest, Closeness, Formula, Method};
+use crate::quantity::{Quantity, Range};
+use crate::query::{Bound, BoundRequest, Closeness, Method, Period, When};
 use crate::syntax::ast;
 
 impl Evaluation<'_> {
-    pub(super) fn bound(
-        &mut self,
-        call: &Call,
-        built: &Built,
-        f: Formula,
-        horizon: Option<Real>,
-        [outer, env]: [&Env; 2],
-    ) -> Fallible<Value> {
-        let alt = call.get("against").map(|alt| self.model(alt, outer).and_then(|alt| self.build(&alt))).transpose()?;
-        let closeness = match (call.get("eta"), &alt) {
-            (None, Some(alt)) => Closeness::Against(&alt.instance),
-            (Some(written), None) => Closeness::Eta(self.not_negative(written, "eta", env)?),
-            _ => {
-                let message = format!(
-                    "`{}` needs exactly one of `eta` and `against`, to say how close the truth is",
-                    call.builtin.name
-                );
-                return Err(Diagnostic::new(call.span, message).with_help("for example, `eta = 0.01`"));
-            }
-        };
+    pub(super) fn bound(&mut self, asked: &Asked) -> Fallible<Value> {
+        let Asked { call, built, f, when, outer, env, .. } = asked;
+        let horizon = if let Some(When::Over(length)) = when { Some(length.clone()) } else { None };
+        let (closeness, written) =
+            asked.one_of(&["rates", "params", "eta", "against", "confidence"], "to say how close the truth is")?;
+        if let Some(time) = call.get("time").filter(|_| !matches!(closeness, "rates" | "params")) {
+            return Err(Diagnostic::new(time.span, "an entropy rate bounds averages, and says nothing of one `time`")
+                .with_help("use `horizon`; or `rates` or `params`"));
+        }
         let starts_stationary =
             match call.get("start").map(|start| self.text(start, env).map(|text| (text, start.span))).transpose()? {
                 Some((_, span)) if horizon.is_none() => {
@@ -43,19 +32,47 @@ impl Evaluation<'_> {
                 }
                 start => start.is_some(),
             };
+        let method = call.get("method").map_or(Ok(Method::Best), |written| self.method(written, env))?;
+        if matches!(closeness, "rates" | "params") {
+            let other = call.get("method").filter(|_| !matches!(method, Method::Best | Method::Sharp));
+            if let Some(other) = other.or(call.get("alpha")).or(call.get("beta")) {
+                return Err(Diagnostic::new(
+                    other.span,
+                    format!("this is for a bound by entropy; `{closeness}` gives the exact extremes"),
+                ));
+            }
+            let period = Period { when: when.clone(), starts_stationary };
+            return match closeness {
+                "rates" => {
+                    let shares = self.shares(asked, written)?;
+                    self.asking(call.span, env).bound_by_rates(&built.instance, f, &shares, &period)
+                }
+                _ => self.bound_by_params(asked, written, &period),
+            }
+            .map(record);
+        }
+        let alt = (closeness == "against")
+            .then(|| self.model(written, outer).and_then(|alt| self.build(&alt)))
+            .transpose()?;
+        let closeness = match &alt {
+            Some(alt) => Closeness::Against(&alt.instance),
+            None if closeness == "eta" => Closeness::Eta(self.not_negative(written, "eta", env)?),
+            None => {
+                let level = self.real(written, env)?;
+                Closeness::Eta(self.asking(written.span, env).entropy_of_sampling(&built.instance, &level)?)
+            }
+        };
         let [alpha, beta] = ["alpha", "beta"].map(|name| {
             call.get(name)
                 .map(|written| self.not_negative(written, name, env).map(|given| self.strip(&given)))
                 .transpose()
         });
-        let request = BoundRequest { f, closeness, horizon, starts_stationary, alpha: alpha?, beta: beta? };
-        if call.builtin.action == Action::Query(builtins::Query::Compare) {
-            return Ok(Value::List(
-                self.asking(call.span, env).compare(&built.instance, &request)?.into_iter().map(row).collect(),
-            ));
+        let request = BoundRequest { f: f.clone(), closeness, horizon, starts_stationary, alpha: alpha?, beta: beta? };
+        let mut query = self.asking(call.span, env);
+        match call.builtin.action == Action::Query(builtins::Query::Compare) {
+            true => Ok(Value::List(query.compare(&built.instance, &request)?.into_iter().map(row).collect())),
+            false => query.bound(&built.instance, &request, method).map(record),
         }
-        let method = call.get("method").map_or(Ok(Method::Best), |written| self.method(written, env))?;
-        self.asking(call.span, env).bound(&built.instance, &request, method).map(record)
     }
 
     fn method(&mut self, written: &ast::Expr, env: &Env) -> Fallible<Method> {

@@ -7,11 +7,10 @@ mod sharp;
 mod theorems;
 
 pub use method::Method;
+pub(super) use theorems::rough;
 
-use super::{Formula, Instance, Query, When};
-use crate::chain::Start;
+use super::{Formula, Instance, Period, Query, When};
 use crate::diag::{Cause, Diagnostic, Fallible};
-use crate::expr::Average;
 use crate::model::Dynamics;
 use crate::quantity::{Binary, Quantity, Range, Real, Status};
 use distance::Distance;
@@ -105,20 +104,15 @@ impl Query<'_> {
                 .with_help("its diffusion is the model"));
         }
         let (f, known) = (&request.f, Ingredients::new(self, instance, &request.f));
-        let own = match (&request.horizon, self.listed(instance)?) {
-            (Some(length), Some(chain)) if request.starts_stationary => {
-                self.need_one_class(&chain, "`start = \"stationary\"`")?;
-                let (over, start) = (When::Over(length.clone()), Start::stationary(&chain));
-                self.average(&chain, &Average::new(&f.expr)?, f, Some((&over, &start)))
-            }
-            (Some(length), _) if !request.starts_stationary => {
-                self.certified_mean(instance, f, Some(&When::Over(length.clone())))
-            }
-            _ if instance.model.is_continuous() => {
-                known.keep_mean(self.quietly(|quiet| quiet.certified_mean(instance, f, None)))
-            }
-            _ => known.keep_mean(self.certified_mean(instance, f, None)),
+        let period =
+            Period { when: request.horizon.clone().map(When::Over), starts_stationary: request.starts_stationary };
+        let mut own = match instance.model.is_continuous() {
+            true => self.quietly(|quiet| quiet.own_mean(instance, f, &period)),
+            false => self.own_mean(instance, f, &period),
         };
+        if request.horizon.is_none() {
+            own = known.keep_mean(own);
+        }
         Ok(Study { instance, request, known, own: if_certified(own)?, distance: self.distance(instance, request)? })
     }
 }
@@ -153,7 +147,7 @@ impl Study<'_> {
         if self.instance.model.is_continuous() || !tried[0].1.as_ref().is_ok_and(is_exact) {
             // For a reversible model κ is the sharp bound again.
             let is_new = |method: &&Method| **method != Method::Kappa || self.request.horizon.is_some();
-            tried.extend(others.iter().filter(is_new).map(|&method| (method, self.by(method))));
+            tried.extend(others.iter().rev().filter(is_new).map(|&method| (method, self.by(method))));
         }
         let possible = self.known.possible().map_or(f64::INFINITY, |possible| possible.width());
         let rank = |found: &Found| {

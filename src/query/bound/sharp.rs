@@ -2,11 +2,10 @@
 
 use super::distance::Local;
 use super::{Closeness, Found, Study};
-use crate::bounds::{Budget, Ends, Window, entropy_range, ratio_range};
+use crate::bounds::{Budget, Ends, Window, entropy_range, range_of_average};
 use crate::chain::{Chain, Reward, Start};
 use crate::diag::Fallible;
 use crate::expr::{Average, Expr, Observable};
-use crate::interval::rational_of;
 use crate::quantity::{Quantity, Real};
 use crate::query::{Instance, Space};
 
@@ -107,18 +106,7 @@ impl Study<'_> {
     fn on_a_chain(&self, chain: &Chain, budget: Budget, window: Option<&Window>) -> Fallible<Ends> {
         let f = &self.request.f;
         let ends = |observable: &Observable| Ok(entropy_range(&chain.reward(observable, f.span)?, budget, window));
-        let (top, bottom) = match Average::new(&f.expr)? {
-            Average::Plain(observable) => return ends(&observable),
-            Average::Ratio(top, bottom) => (top, bottom),
-        };
-        let own = chain.reward(&bottom, f.span)?.mean().value();
-        let sign = Expr::constant(if own < 0.0 { -1 } else { 1 });
-        let (top, bottom) = (top.times(&sign), bottom.times(&sign));
-        let (denominator, ratio) = (ends(&bottom)?.range, self.own.as_ref().map_or(f64::NAN, Quantity::value));
-        if denominator.lo() < 0.0 || !ratio.is_finite() {
-            return Ok(Ends { range: Quantity::unknown(), is_tight: true });
-        }
-        let excess = |r: f64| ends(&top.clone().plus(bottom.times(&Expr::constant(rational_of(-r)))));
-        ratio_range(excess, ratio, own.abs(), &denominator)
+        let denominator = |bottom: &Observable| Ok(chain.reward(bottom, f.span)?.mean().value());
+        range_of_average(Average::new(&f.expr)?, self.own.as_ref().map_or(f64::NAN, Quantity::value), denominator, ends)
     }
 }

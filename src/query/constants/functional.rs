@@ -5,7 +5,7 @@ use crate::context::Effort;
 use crate::diag::{Cause, Fallible};
 use crate::expr::Expr;
 use crate::interval::Interval;
-use crate::model::Clock;
+use crate::model::{Clock, Dynamics};
 use crate::prove::{enclose, value_at};
 use crate::quantity::{Binary, Comparison, Real, Status};
 use crate::query::{Fact, Formula, Instance, Query, Space, Verdict};
@@ -112,8 +112,10 @@ impl Query<'_> {
         let (model, span) = (&instance.model, self.span);
         let quotient = |index: usize| {
             let g = model.variable(index);
-            let energy =
-                model.drift(&g.clone().square()).ok()? / Expr::constant(2) - g.clone() * model.drift(&g).ok()?;
+            let energy = match &model.dynamics {
+                Dynamics::Diffusion(diffusion) => diffusion.covariance(index, index) / Expr::constant(2),
+                _ => model.drift(&g.clone().square()).ok()? / Expr::constant(2) - g.clone() * model.drift(&g).ok()?,
+            };
             let energy = Formula { expr: crate::prove::Algebra::default().simplified(&energy), span };
             let (variance, energy) = self.quietly(|quiet| {
                 let variance = quiet.certified_variance(instance, &Formula { expr: g, span }).ok()?;

@@ -6,7 +6,7 @@ use crate::diag::{Diagnostic, Fallible};
 use crate::expr::Expr;
 use crate::interval::{Interval, rational_of};
 use crate::model::Dynamics;
-use crate::prove::{Algebra, Taylor, Weight};
+use crate::prove::{Algebra, Weight};
 use crate::quantity::{Binary, Quantity, Real, Unary};
 use crate::query::{Formula, Instance, Query, When};
 
@@ -215,10 +215,7 @@ impl Query<'_> {
 
 /// It is the logarithm of a ratio of two integrals of weights.
 fn by_quadrature(weight: std::sync::Arc<Weight>, f: Expr) -> Generating {
-    let (taylor, sample) = (Taylor::new(std::slice::from_ref(&f)), weight.sample());
-    let value = |point: &[f64]| taylor.values(&point.iter().map(|&x| x.into()).collect::<Vec<_>>())[0].mid();
-    let (n, terms): (usize, Vec<(f64, f64)>) =
-        (sample[0].0.len(), sample.iter().map(|(point, log)| (value(point), *log)).collect());
+    let (n, terms) = (weight.dimension(), weight.sample(&f));
     let rough = move |t: f64| {
         let top = terms.iter().map(|(value, log)| t * value + log).fold(f64::MIN, f64::max);
         top + terms.iter().map(|(value, log)| (t * value + log - top).exp()).sum::<f64>().ln()

@@ -55,6 +55,11 @@ impl Instance {
         Weight::new(&(n <= 2).then(energy)??, n).map(Arc::new)
     }
 
+    /// For a polynomial f of a linear model: a u for which f + Au is constant.
+    pub(super) fn poisson_solution(&self, f: &Expr) -> Option<Expr> {
+        matches!(*self.law(), Law::Normal(_)).then(|| moments::Moments::new(&self.model, f)?.potential())?
+    }
+
     /// For a diffusion on the line: its law, and half the square of its noise.
     fn line(&self) -> Option<(Arc<Weight>, Interval)> {
         let (Dynamics::Diffusion(diffusion), 1) = (&self.model.dynamics, self.model.variables.len()) else {

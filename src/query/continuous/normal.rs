@@ -23,11 +23,6 @@ pub struct Normal {
     pub covariance: Balls,
 }
 
-fn centre(x: Ball) -> Ball {
-    let [head, tail] = x.centre();
-    Ball::new(head, tail, 0.0)
-}
-
 impl Normal {
     pub fn new(linear: Linear) -> Option<Normal> {
         let (n, a, h) = (linear.c.len(), linear.a.floats(), linear.h.estimate());
@@ -40,11 +35,11 @@ impl Normal {
         for _ in 0..REFINEMENTS {
             if residual.norm() > 1e-28 * linear.sigma.norm() {
                 let better = covariance.plus(Ball::ONE, &Balls::symmetric(&lyapunov(&a, h, &residual.floats())?));
-                covariance = Balls::from_fn(n, |i, j| centre(better[(i.max(j), i.min(j))]));
+                covariance = Balls::from_fn(n, |i, j| better[(i.max(j), i.min(j))].centred());
                 residual = linear.change(&covariance).plus(Ball::ONE, &linear.sigma);
             }
             let step = factors.solve(&Matrix::from_fn(n, 1, |i, _| pull[i].estimate()))?;
-            mean.iter_mut().zip(&step).for_each(|(mean, &step)| *mean = centre(*mean - Ball::point(step)));
+            mean.iter_mut().zip(&step).for_each(|(mean, &step)| *mean = (*mean - Ball::point(step)).centred());
             pull = linear.a.apply(&mean).into_iter().zip(&linear.c).map(|(product, &c)| product + c).collect();
         }
         let (r, pull) = (

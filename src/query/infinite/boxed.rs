@@ -47,6 +47,12 @@ impl Tailed<'_> {
         self.boxed(self.least_limits())
     }
 
+    /// A chain on a box outside which the function, and the chance of being there, are negligible.
+    pub fn nearly_all(&self, function: &Expr) -> Fallible<Chain> {
+        let size = function.clone().apply(crate::quantity::Unary::Abs) + Expr::constant(1);
+        self.boxed(self.limits_for(&size, 1e-20)).map(|boxed| boxed.chain)
+    }
+
     fn least_limits(&self) -> Vec<i64> {
         self.space
             .free()

@@ -4,7 +4,7 @@ use super::boxed::Boxed;
 use super::proposal::{bases, least};
 use super::{Tailed, no_certificate};
 use crate::bounds::minimise;
-use crate::chain::{Cgf, LongRun, Start, Tilt, When};
+use crate::chain::{Cgf, Extreme, LongRun, Start, Tilt, When};
 use crate::diag::{Fallible, Span};
 use crate::expr::{Average, Expr, Observable, sum};
 use crate::interval::{Interval, rational_of};
@@ -69,14 +69,24 @@ impl Tailed<'_> {
     /// Theorem: extend the box's Poisson solution u by one of its own values. In the inner box F + Au is then as it was,
     /// within m. Elsewhere it is within |F| + |m| + q·osc(u) of that, where q is the exit rate. The mean of this error
     /// is at most μ[U] times its greatest ratio to U; and μ[Au] = 0, since u is bounded and μ[q] is finite.
-    pub(super) fn mean(&self, observable: &Observable, span: Span) -> Fallible<Interval> {
+    ///
+    /// With shares it is the same for the greatest average, where rates are at most twice their own.
+    pub(in crate::query) fn mean(&self, observable: &Observable, span: Span) -> Fallible<Interval> {
         let earned = self.parts(observable, span)?;
         let (mut tolerance, mut mean) = (1e-16, Interval::ENTIRE);
         for _ in 0..3 {
             let (boxed, [earned, moving, chance]) =
                 self.box_for([&earned, &[self.exit_rate()], &[Expr::constant(1)]], tolerance, span)?;
-            let (within, oscillation) = boxed.chain.reward(observable, span)?.poisson_bounds();
-            let error = (earned + chance * within.magnitude() + moving * oscillation).hi();
+            let (reward, is_exact) = (boxed.chain.reward(observable, span)?, self.space.shares.is_empty());
+            let (within, oscillation) = match is_exact {
+                true => reward.poisson_bounds(),
+                false => {
+                    let Extreme { value, variation, .. } = reward.control(&self.space.shares, 1.0).long_run();
+                    (value, variation)
+                }
+            };
+            let error =
+                ((earned + chance * within.magnitude() + moving * oscillation) * if is_exact { 1.0 } else { 2.0 }).hi();
             mean = mean.intersect(within + Interval::within(error));
             let goal = (1e-10 * within.magnitude()).max(within.width());
             if error <= goal || !mean.is_finite() {

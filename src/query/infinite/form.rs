@@ -25,7 +25,9 @@ pub fn check(space: &Unlisted, span: Span) -> Fallible<()> {
     let is_total = |op: Comparison, value: i64| total.clone().is(op, number(value));
     let sums = match model.dynamics {
         Dynamics::Chain { stays } if stays || model.constraint.is_some() => Some(is_total(Comparison::LessOrEqual, 1)),
-        Dynamics::Chain { .. } => Some(is_total(Comparison::Equal, 1).or(is_total(Comparison::Equal, 0))),
+        Dynamics::Chain { .. } | Dynamics::UniformChoice => {
+            Some(is_total(Comparison::Equal, 1).or(is_total(Comparison::Equal, 0)))
+        }
         _ => None,
     };
     for (span, what, claim) in

@@ -37,6 +37,8 @@ pub struct Unlisted {
     pub cover: Vec<Cell>,
     /// Why the states were not listed, unless they are proved to be infinitely many.
     too_many: Option<Diagnostic>,
+    /// The share by which each jump's rate may be off. It is empty if none may.
+    shares: Vec<Real>,
     form: Cache<()>,
     tail: Cache<tail::Tail>,
 }
@@ -81,6 +83,7 @@ pub(super) fn survey(model: &Arc<Model>, context: &Context) -> Fallible<Space> {
         seen: seen.into_iter().collect(),
         cover,
         too_many,
+        shares: Vec::new(),
         form: Cache::default(),
         tail: Cache::default(),
     };
@@ -99,6 +102,21 @@ pub(super) fn survey(model: &Arc<Model>, context: &Context) -> Fallible<Space> {
 impl Unlisted {
     pub fn is_infinite(&self) -> bool {
         self.too_many.is_none()
+    }
+
+    /// The same, with a tail that is to serve every choice of rates within the `shares`.
+    pub fn within(&self, shares: &[Real]) -> Unlisted {
+        Unlisted {
+            model: Arc::clone(&self.model),
+            moves: self.moves.clone(),
+            shifts: self.shifts.clone(),
+            seen: self.seen.clone(),
+            cover: self.cover.clone(),
+            too_many: self.too_many.clone(),
+            shares: shares.to_vec(),
+            form: Cache::default(),
+            tail: Cache::default(),
+        }
     }
 
     /// Whether its states are finitely many, although too many to list.

@@ -6,7 +6,7 @@ use crate::expr::{Expr, sum};
 use crate::interval::Rational;
 use crate::model::Move;
 use crate::prove::{Floats, simplest};
-use crate::quantity::{Comparison, Unary};
+use crate::quantity::{Comparison, Real, Unary};
 
 const MAX_PHASES: usize = 8;
 
@@ -14,6 +14,7 @@ const MAX_PHASES: usize = 8;
 pub struct Sample {
     rows: Vec<Vec<f64>>,
     n_features: usize,
+    shares: Vec<f64>,
 }
 
 impl Unlisted {
@@ -41,13 +42,14 @@ impl Unlisted {
         powers(bases, self.features().into_iter())
     }
 
-    /// Ag/g, where each move's rate also has the factor `tilt`.
+    /// The greatest Ag/g that the shares allow, where each move's rate also has the factor `tilt`.
     pub(super) fn growth(&self, bases: &[Rational], tilt: &dyn Fn(&Move) -> Expr) -> Expr {
         let features = self.features();
-        sum(self
-            .moves
-            .iter()
-            .map(|own| own.times(tilt(own) * powers(bases, changes(own, &features)) - Expr::constant(1))))
+        sum(self.moves.iter().map(|own| {
+            let gain = tilt(own) * powers(bases, changes(own, &features)) - Expr::constant(1);
+            let share = Expr::constant(self.shares.get(own.jump).cloned().unwrap_or(Real::ZERO));
+            own.times(gain.clone() + share * gain.apply(Unary::Abs))
+        }))
     }
 
     pub(super) fn sample(&self, limits: &[i64], potential: &Expr, tilt: &dyn Fn(&Move) -> Expr) -> Sample {
@@ -81,7 +83,8 @@ impl Unlisted {
         };
         let outputs: Vec<Expr> =
             std::iter::once(potential.clone()).chain(self.moves.iter().flat_map(per_move)).collect();
-        Sample { rows: Floats::new(&outputs).at(&points), n_features: features.len() }
+        let shares = self.moves.iter().map(|own| self.shares.get(own.jump).map_or(0.0, Real::estimate)).collect();
+        Sample { rows: Floats::new(&outputs).at(&points), n_features: features.len(), shares }
     }
 }
 
@@ -105,9 +108,12 @@ impl Sample {
     pub fn worst(&self, logs: &[f64], is_relative: bool) -> f64 {
         let in_row = |row: &Vec<f64>| {
             let (mut growth, mut total) = (row[0], 1e-300);
-            for own in row[1..].chunks(self.n_features + 2).filter(|own| own[0] > 1e-100) {
+            for (own, share) in
+                row[1..].chunks(self.n_features + 2).zip(&self.shares).filter(|(own, _)| own[0] > 1e-100)
+            {
                 let change: f64 = own[2..].iter().zip(logs).map(|(change, log)| change * log).sum();
-                (growth, total) = (growth + own[1] * change.exp_m1() + (own[1] - own[0]), total + own[0]);
+                let gain = own[1] * change.exp_m1() + (own[1] - own[0]);
+                (growth, total) = (growth + gain + share * gain.abs(), total + own[0]);
             }
             if is_relative { growth / total } else { growth }
         };

@@ -28,7 +28,8 @@ pub struct Tail {
 
 pub fn find(space: &Unlisted, hints: &[Expr], span: Span) -> Fallible<Tail> {
     space.is_well_formed(span)?;
-    let hinted = || hints.iter().rev().take(6).find_map(|hint| from_hint(space, hint));
+    let hinted =
+        || hints.iter().rev().take(if space.shares.is_empty() { 6 } else { 0 }).find_map(|hint| from_hint(space, hint));
     let (n_free, n_features) = (space.free().len(), space.features().len());
     let with_phases = || (n_features > n_free).then(|| geometric(space, n_features))?;
     geometric(space, n_free).or_else(with_phases).or_else(hinted).ok_or_else(|| {
