@@ -44,6 +44,17 @@ queries! {
     bound_against: "bound(line, a + b, against = line(inflow = 1.05))";
     bound_of_a_ratio: "bound(line, (a + b + c) / count(leave), eta = 0.001)";
     bound_over_a_horizon: "bound(line, a + b, eta = 0.001, horizon = 20)";
+    kappa: "kappa(line, (a + b) / 500)";
+    compare: "compare(line, a + b, eta = 0.001)";
+    bound_by_rates: "bound(line, a + b, rates = 10%)";
+    bound_by_rates_at_a_time: "bound(line, a + b, rates = 10%, time = 20)";
+    bound_by_params: "bound(line, a + b, params = {inflow = 5%})";
+    worst_case: "worst_case(line, a + b, rates = 10%)";
+    tolerance: "tolerance(line, a + b, below = 20)";
+    sensitivity: "sensitivity(line, a + b)";
+    sweep: "[mean(line(inflow = x), a + b) for x in linspace(0.5, 1, 10)]";
+    semi_markov: "entropy_rate(semi_markov(line, wait = gamma(2)), line)";
+    simulate: "simulate(line, a + b, time = 1000, paths = 256)";
 }
 
 fn main() {

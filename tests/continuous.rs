@@ -173,3 +173,49 @@ told! {
     no_list_of_real_states: OU, "show stationary(ou)";
     no_value_somewhere: WELL, "show mean(well, log(x))";
 }
+
+#[test]
+fn a_range_does_not_cancel_against_a_mean_that_is_as_vague() {
+    // The drift 2 - x spends η = 1, and is above 1 for about 0.35 of the time, against the model's 0.09.
+    let output = json(
+        "diffusion ou { state x: real = 0; potential x^2 / 2 }
+        diffusion swirl { state x: real = 0; state y: real = 0; drift x = sin(y) - x^3; drift y = x - y^3; noise 1 }
+        show soon = bound(ou, x > 1, eta = 1, horizon = 1).bias
+        show late = bound(swirl, x > 1, eta = 1).bias",
+    );
+    for name in ["soon", "late"] {
+        assert!(ends(&output["results"][name]).1 > 0.25, "{output}");
+    }
+}
+
+#[test]
+fn one_step_is_not_blamed_for_states_that_it_cannot_reach() {
+    let script = "chain lag { param k = 1; state x: real = 0; state y: real = 0
+          step x ~ normal(x / 2, 1); step y ~ normal(k * x, 0) }
+        show late = entropy_rate(lag(k = 0.5), lag)
+        show first = entropy_rate(lag(k = 0.5), lag, horizon = 1)";
+    let output = transcript(&["-"], script);
+    assert!(output.starts_with("late = inf  (certified)\nerror: it could not be told"), "{output}");
+}
+
+#[test]
+fn units_and_irrational_noise_do_not_stand_in_the_way() {
+    let output = json(
+        "diffusion resonator { state x: real = 0; state v: real = 0; drift x = v; drift v = -1e10 * x - 100 * v; noise v = 1 }
+        diffusion ou { param k = 1; state x: real = 0; drift x = -k * x; noise sqrt(2 * pi) }
+        diffusion runaway { param c = 0; state x: real = 0; drift x = x^3 + c; noise 1 }
+        diffusion spring { state x: real = 0; potential x^2 / 2 }
+        show spread = mean(resonator, x^2)
+        show cost = entropy_rate(ou(k = 2), ou)
+        show cut_short = entropy_rate(runaway(c = 1), runaway)
+        show side = asymptotic_variance(spring, x > 0)
+        show mesh = bound(spring, x^2, against = euler(spring, 0.1)).range",
+    );
+    let results = &output["results"];
+    assert_encloses(&results["spread"], 5e-13, 1e-9);
+    assert_encloses(&results["cost"], 1.0 / 8.0, 1e-9);
+    assert_eq!(ends(&results["cut_short"]), (0.0, 0.5));
+    // The covariance at a lag t is arcsin(e^-t) / 2π.
+    assert_encloses(&results["side"], 2f64.ln() / 2.0, 1e-2);
+    assert!((1.5267..1.5268).contains(&ends(&results["mesh"]).1));
+}

@@ -176,6 +176,45 @@ fn files_queues_and_diffusions_have_sensitivities() {
     assert!((ends(&results["unbounded"]).0 - 4.0).abs() < 1e-5);
 }
 
+#[test]
+fn the_sensitivities_of_a_large_chain_match_the_product_form() {
+    // Independent queues with the load r have the mean r / (1 - r), whose elasticity is 1 / (1 - r).
+    let output = json(
+        "generator pool {
+          state n[3]: 0..49 = 0
+          jump fill: n[1] -> n[1] + 1 at 1 when n[1] < 49
+          jump drain: n[1] -> n[1] - 1 at 2 when n[1] > 0
+          for i in 2..3 { jump other: n[i] -> mod(n[i] + 1, 50) at i; jump other: n[i] -> 0 at 1 when n[i] > 0 }
+        }
+        show jumps = sensitivity(pool, n[1]).jumps",
+    );
+    let jumps = &output["results"]["jumps"];
+    assert_encloses(&jumps["fill"], 2.0, 1e-6);
+    assert_encloses(&jumps["drain"], -2.0, 1e-6);
+    let (lo, hi) = ends(&jumps["other"]);
+    assert!(-1e-6 < lo && lo <= 0.0 && 0.0 <= hi && hi < 1e-6);
+}
+
+#[test]
+fn a_rare_overflow_has_a_worst_case_and_a_long_horizon_ends_at_the_long_run() {
+    let output = json(
+        "generator q { state n: 0..30 = 0; jump n -> n + 1 at 0.5 when n < 30; jump n -> n - 1 at 1 when n > 0 }
+        generator pump { state up: bool = true; jump up -> false at 0.001 when up; jump up -> true at 600 when not up }
+        show reached = mean(worst_case(q, n == 30, eta = 1e-3), n == 30)
+        show end = bound(q, n == 30, eta = 1e-3).range
+        show decade = bound(pump, not up, rates = 20%, horizon = 87600).range
+        show last_day = bound(pump, not up, rates = 20%, time = 87600).range",
+    );
+    let results = &output["results"];
+    assert!((ends(&results["reached"]).0 / ends(&results["end"]).1 - 1.0).abs() < 1e-4, "{output}");
+    let (least, most) = (0.0008 / 720.0008, 0.0012 / 480.0012);
+    for name in ["decade", "last_day"] {
+        let (lo, hi) = ends(&results[name]);
+        assert!((lo / least - 1.0).abs() < 1e-5 && (hi / most - 1.0).abs() < 1e-5, "{output}");
+        assert!(lo <= least && hi >= most * (1.0 - 3e-8), "{output}");
+    }
+}
+
 const DESK: &str = "generator desk {
   param calls = 2
   param room = 4
@@ -209,6 +248,9 @@ macro_rules! told {
 }
 
 told! {
+    a_model_that_was_passed_on: "param k = 1\nfn risk(m) = bound(m, n * k, params = {k = 50%}).range\nshow risk(desk(calls = 2))\nshow risk(desk(calls = k^3))";
+    a_model_in_a_loop: "param k = 1\nshow [bound(m, n * k, params = {k = 50%}).range for m in [desk(calls = k^3)]]";
+    a_mean_that_lives_in_the_tail: "generator q { state n: nat = 0; jump n -> n + 1 at 1; jump n -> n - 1 at 2 when n > 0 }\nshow sensitivity(q, 3^n)";
     a_worst_case_shows_its_jumps: "show worst_case(desk, n == 2, rates = {call = 10%, serve = 5%})\nshow worst_case(desk, n, eta = 0.01)";
     a_share_without_its_sign: "show bound(desk, n, rates = 20)";
     an_unknown_jump: "show bound(desk, n, rates = {cal = 20%})";

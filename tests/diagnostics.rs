@@ -64,7 +64,7 @@ refused! {
     param_not_read: "param cost = 1\nshow states(queue(cost = 2))";
     unknown_setting["--set", "arival=3"]: "show states(queue)";
     update_of_a_param: "generator g { param a = 1; state n: 0..1 = 0; jump a -> 2 at 1 }";
-    planned_feature: "show sensitivity(queue, n)";
+    planned_feature: "show plot(stationary(queue))";
     results_so_far_are_kept: "show 1 + 1\nshow [1, 2][0]\nshow 3";
     division_by_zero: "show 1 / (2 - 2)";
     unequal_lengths: "show [1, 2] + [1, 2, 3]";

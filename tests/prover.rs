@@ -105,15 +105,15 @@ check always(line, n != 123456789)
 check always(plane, sqrt(x) >= 0, on = [-1, 1])
 check always(plane, sin(x)^2 + cos(x)^2 <= 1, on = [0, 1])
 check liapunov(line, U = 2^n - 1, phi = n) <= 5
-check poincare(well) <= 4
-assume log_sobolev(well) <= 8
+check poincare(well) <= 1.2
+assume log_sobolev(well) <= 2.4
 assume hessian(well) >= -5
-check poincare(well) <= 4
+check poincare(well) <= 1.2
 check poincare(well(a = 2)) <= 4
 show 2 * log_sobolev(well).hi
 show formula(plane, drift(x^2 * y))";
     insta::assert_snapshot!(transcript(&["-"], &format!("{MODELS}{script}")));
-    assert_eq!(json(&format!("{MODELS}{script}"))["checks"][9]["assumes"][0], "log_sobolev(well) <= 8");
+    assert_eq!(json(&format!("{MODELS}{script}"))["checks"][9]["assumes"][0], "log_sobolev(well) <= 2.4");
 }
 
 /// Each is never negative, and is 0 at u = v = 0.
@@ -184,7 +184,7 @@ fn a_narrow_spelling_of_a_term_does_not_narrow_the_others() {
 fn a_state_that_is_too_close_to_call_decides_nothing() {
     let model = "generator few { state n: 0..5 = 0; jump n -> n + 1 at 1 when n < 5; jump n -> n - 1 at n }";
     let claims = [
-        "liapunov(few, U = if log(n + 1) >= log(6) then 100 else 1, phi = 0, on = [0, 4]) < 1",
+        "liapunov(few, U = if log(n + 1) >= log(2) + log(3) then 100 else 1, phi = 0, on = [0, 4]) < 1",
         "always(few, n < 3, on = [0, 3 - exp(-100)])",
     ];
     all_are("undecided", model, &claims);

@@ -199,6 +199,30 @@ fn a_function_that_is_not_convex_still_gives_an_f_sobolev_bound() {
     assert!((0.2..0.21).contains(&hi), "{hi}");
 }
 
+#[test]
+fn a_stationary_start_takes_the_alternative_where_its_own_start_does_not() {
+    // From n = 4, which has the chance 0.09, it runs up to 1000 at once.
+    let output = json(
+        "generator q { state n: nat = 0; jump n -> n + 1 at 2; jump n -> n - 1 at n }
+        generator alt { state n: nat = 0; jump n -> n + 1 at (if n < 3 then 2 else if n == 3 then 0 else 1000); jump n -> n - 1 at n }
+        show range = bound(q, n, against = alt, horizon = 10, start = \"stationary\").range",
+    );
+    assert!(ends(&output["results"]["range"]).1 > 80.0, "{output}");
+}
+
+#[test]
+fn waits_that_a_path_does_not_show_need_not_be_paid_for() {
+    // The second process has the same paths, with the idle jumps folded into its waits.
+    let output = json(
+        "generator idle { state s: bool = false; jump s -> not s at 1; jump s -> s at 9 }
+        generator plain { state s: bool = false; jump s -> not s at 1 }
+        show bounded = entropy_rate(semi_markov(idle, wait = gamma(2)), plain)
+        show exact = entropy_rate(semi_markov(plain, wait = phase_type([1, 0], [[-20, 20], [18, -20]])), plain)",
+    );
+    let [bounded, exact] = ["bounded", "exact"].map(|name| ends(&output["results"][name]));
+    assert!(bounded.0 <= exact.0 && exact.1 <= bounded.1, "{output}");
+}
+
 const LOOP: &str = "generator loop { state s: 0..2 = 0; jump tick: s -> mod(s + 1, 3) at 1 + s }\n";
 const CUBE: &str = "generator cube {
   state x[60]: bool = false
@@ -217,6 +241,11 @@ macro_rules! told {
 }
 
 told! {
+    ergodic_allows_transient_states: "generator leaky {
+  state x[50]: bool = false; state t: 0..2 = 0
+  jump t -> 1 - t at 1 when t < 2; jump t -> 2 at 0.01 when t == 1
+  for i in 1..50 { jump x[i] -> not x[i] at 1 }
+}\n", "assume ergodic(leaky)\nassume poincare(leaky) <= 0.5\nshow bound(leaky, t < 2, eta = 0.005).bias";
     not_reversible: LOOP, "show bound(loop, s, eta = 0.1, method = \"asymptotic_variance\")";
     alpha_too_small: LOOP, "show bound(loop, s, eta = 0.1, method = \"poincare\", alpha = 0.01)";
     beta_not_proved: LOOP, "show bound(loop, s, eta = 0.1, method = \"log_sobolev\", beta = 0.95)";

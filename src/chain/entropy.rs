@@ -20,6 +20,8 @@ pub struct Entropy<'a> {
     rates: Vec<Ball>,
     /// The earliest state that the base lacks, or in which the alternative has a move that the base lacks.
     forbidden: Option<usize>,
+    /// The group of each jump of the alternative. Those of group 0 are not counted.
+    groups: Vec<usize>,
 }
 
 impl<'a> Entropy<'a> {
@@ -53,12 +55,18 @@ impl<'a> Entropy<'a> {
             forbidden = forbidden.or(rate.is_none().then_some(x));
             rates.push(rate.map_or(Ball::ZERO, Ball::from));
         }
-        Entropy { alt, base, partners, rates, forbidden }
+        Entropy { alt, base, partners, rates, forbidden, groups: alt_groups }
     }
 
-    /// Adds what the alternative earns per unit time in each state.
-    pub fn add(&mut self, more: &Reward) {
-        self.rates.iter_mut().enumerate().for_each(|(x, rate)| *rate = *rate + more.rate(x));
+    /// Adds the cost of the alternative's waits. A path does not show those that end in an unseen jump, so a state with
+    /// such a jump may pay any part of its cost.
+    pub fn add_waits(&mut self, cost: &Reward) {
+        let is_uncounted =
+            |edge: usize| self.alt.moves.kind(edge).jump.is_none_or(|jump| self.groups[jump as usize] == 0);
+        for (x, rate) in self.rates.iter_mut().enumerate() {
+            let is_hidden = self.alt.graph().edges(x).any(|(edge, y)| y == x && is_uncounted(edge));
+            *rate = *rate + if is_hidden { cost.rate(x).interval().hull(Interval::ZERO).into() } else { cost.rate(x) };
+        }
     }
 
     /// A state in which the alternative can do what the base cannot, and the number of moves that reach it.

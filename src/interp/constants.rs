@@ -162,9 +162,12 @@ impl Evaluation<'_> {
             (Some(true), _) => Verdict::Holds,
             (Some(false), _) => Verdict::Fails(format!("{known}{place}"), limits.witness(model)),
             (None, _) => {
-                return Ok(Some(Verdict::Undecided(format!(
-                    "all that could be proved is that {known}; more slack, or a smaller `on` box, may help"
-                ))));
+                let remedy = if constant.is_functional() {
+                    "it can be assumed"
+                } else {
+                    "more slack, or a smaller `on` box, may help"
+                };
+                return Ok(Some(Verdict::Undecided(format!("all that could be proved is that {known}; {remedy}"))));
             }
         };
         self.taint.status = self.taint.status.and(limits.status);

@@ -21,11 +21,19 @@ pub struct Taint {
     pub status: Status,
     /// Whether more effort might narrow it.
     pub is_refinable: bool,
+    /// The script's params that were read to make it, each as its [`param_bit`].
+    pub params: u64,
+}
+
+pub fn param_bit(place: usize) -> u64 {
+    1 << (place % 64)
 }
 
 impl Taint {
     pub fn join(&mut self, other: Taint) {
-        *self = Taint { status: self.status.and(other.status), is_refinable: self.is_refinable || other.is_refinable };
+        self.status = self.status.and(other.status);
+        self.is_refinable |= other.is_refinable;
+        self.params |= other.params;
     }
 }
 
@@ -37,7 +45,7 @@ pub struct Binding {
 
 impl Binding {
     pub fn is_same(&self, other: &Binding) -> bool {
-        self.taint == other.taint && self.value.is_same(&other.value)
+        Taint { params: other.taint.params, ..self.taint } == other.taint && self.value.is_same(&other.value)
     }
 }
 
@@ -125,6 +133,10 @@ impl Evaluation<'_> {
             return Ok(Some(self.read(binding)));
         }
         let place = self.script.globals.get_index_of(name).filter(|&place| place < env.visible);
+        if let Some(place) = place.filter(|&place| matches!(self.script.globals[place].definition.body, Body::Param(_)))
+        {
+            self.taint.params |= param_bit(place);
+        }
         place.map(|place| self.global(place, &env.world).map(|binding| self.read(&binding))).transpose()
     }
 

@@ -45,8 +45,11 @@ impl Evaluation<'_> {
                 _ => body(self, env, None),
             };
         };
-        for value in self.items(list, env)? {
-            let inner = env.with(Entry::Variable(variable.name.clone(), Binding { value, taint: Default::default() }));
+        let (items, taint) = self.apart(|this| this.items(list, env))?;
+        self.taint.join(taint);
+        let taint = super::env::Taint { params: taint.params, ..Default::default() };
+        for value in items {
+            let inner = env.with(Entry::Variable(variable.name.clone(), Binding { value, taint }));
             if self.rounds_from(level + 1, loops, &inner, body)? {
                 return Ok(true);
             }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::Evaluation;
 use super::derived::Derived;
-use super::env::{Binding, Entry, Env, Overrides, Taint, World};
+use super::env::{Binding, Entry, Env, Overrides, Taint, World, param_bit};
 use super::value::Value;
 use crate::cache::{Cache, lock};
 use crate::check::builtins::Shape;
@@ -204,6 +204,27 @@ impl Evaluation<'_> {
         }
     }
 
+    /// The model again, with params of the script replaced. One that a variable holds was made once and for all.
+    pub fn remade(&mut self, expr: &ast::Expr, overrides: &Overrides, env: &Env) -> Fallible<Arc<ModelValue>> {
+        let (model, taint) = self.apart(|this| this.model(expr, &env.in_world(env.world.with(overrides))))?;
+        self.taint.join(taint);
+        let is_left_behind = |(place, new): &(&usize, &Binding)| {
+            taint.params & param_bit(**place) != 0 && !model.overrides.get(place).is_some_and(|own| own.is_same(new))
+        };
+        let is_held = env.entries().any(|entry| matches!(entry, Entry::Variable(_, held) if held.taint.params != 0));
+        match overrides.iter().find(is_left_behind).filter(|_| is_held) {
+            None => Ok(model),
+            Some((&place, _)) => {
+                let name = &self.script.globals[place].definition.name.name;
+                Err(Diagnostic::new(
+                    expr.span,
+                    format!("this model was passed on with the old value of `{name}` worked into it"),
+                )
+                .with_help("name the model itself here, rather than an argument or a loop's variable"))
+            }
+        }
+    }
+
     /// `M(a = 3)`. If `a` is a param of the script, whatever made the model is evaluated again with it.
     pub fn replace(
         &mut self,
@@ -227,6 +248,7 @@ impl Evaluation<'_> {
                 .as_ref()
                 .ok_or_else(|| Diagnostic::new(argument.value.span, "a param is replaced by name, as in `M(a = 3)`"))?;
             let value = self.bind(&argument.value, env)?;
+            self.taint.params |= value.taint.params;
             match outer.get(&name.name) {
                 _ if params.contains(&&name.name) => _ = own.insert(name.name.clone(), (value, argument.value.span)),
                 Some(&place) => _ = overrides.insert(place, value),
@@ -234,7 +256,7 @@ impl Evaluation<'_> {
             }
         }
         if !overrides.is_empty() {
-            model = self.model(callee, &env.in_world(env.world.with(&overrides)))?;
+            model = self.remade(callee, &overrides, env)?;
         }
         Ok(self.script.models.replaced(&model, &own, &overrides))
     }
@@ -258,7 +280,7 @@ impl Evaluation<'_> {
             };
             Ok(Built {
                 instance,
-                taint: Taint { is_refinable: false, status: taint.status.and(built.taint.status) },
+                taint: Taint { status: taint.status.and(built.taint.status), ..Taint::default() },
                 ..built
             })
         })?;

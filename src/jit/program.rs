@@ -132,9 +132,9 @@ impl Drop for Program<'_> {
     }
 }
 
-fn new_module(allocator: &str) -> JITModule {
+pub(super) fn new_module(allocator: &str) -> JITModule {
     let mut flags = settings::builder();
-    // The integer graph is already deduplicated and folded, so optimising it would only take time.
+    // A graph is already deduplicated, folded and scheduled, so optimising it would only take time.
     let verify = if cfg!(debug_assertions) { "true" } else { "false" };
     for (name, value) in [
         ("opt_level", "none"),

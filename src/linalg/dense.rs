@@ -98,3 +98,11 @@ pub fn least_eigenvalue(matrix: &Matrix, error: f64, estimate: f64) -> Option<f6
     let residual = norm(&(shifted - gram(&factor))) + product_error + 2.0 * ROUNDING * (size + shift.abs()) + 1e-300;
     Some((Interval::point(shift) - (Interval::point(residual) + error) * 1.001).lo())
 }
+
+/// Powers of two d for which the rows and columns of a(i, j) d(j) / d(i) have like sizes.
+pub fn balancing_units(a: &Matrix) -> Vec<f64> {
+    match a.iter().all(|entry| entry.abs() < 1e150) {
+        true => nalgebra::linalg::balancing::balance_parlett_reinsch(&mut a.clone()).iter().copied().collect(),
+        false => vec![1.0; a.nrows()],
+    }
+}

@@ -134,6 +134,14 @@ impl Poisson {
         }
     }
 
+    /// The invariant law, to absolute accuracy, if the chain is one that plain sweeps serve.
+    pub fn law(&self) -> Option<Vec<f64>> {
+        let (Method::Krylov(swept), Some(order)) = (&self.method, self.order()) else { return None };
+        let mut law = vec![0.0; order.len()];
+        swept.law(SWEPT_STEPS).into_iter().zip(order).for_each(|(weight, &x)| law[x as usize] = weight);
+        law.iter().all(|weight| weight.is_finite()).then_some(law)
+    }
+
     /// Moves on to a sturdier method. `false` if there is none.
     pub fn escalate(&mut self) -> bool {
         let (rates, order) = (&self.rates, &mut self.downwind);

@@ -8,8 +8,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::graph::Numbering;
-use super::krylov::Preconditioned;
-use super::vector::largest_product;
+use super::krylov::{self, Preconditioned};
+use super::vector::{dot, largest_product};
 use super::{Graph, Rates};
 
 /// A block with fewer edges is not worth a thread.
@@ -132,6 +132,22 @@ impl Block {
             rows -= begins;
         }
     }
+
+    fn forward_transposed(&self, x: &mut [f64]) {
+        let mut rows = x.len();
+        for (column, value, begins) in self.lower.entries().rev() {
+            x[column] += value * x[rows - 1];
+            rows -= begins;
+        }
+    }
+
+    fn backward_transposed(&self, x: &mut [f64]) {
+        let mut rows = 0;
+        for (column, value, begins) in self.upper.entries() {
+            rows += begins;
+            x[column] += value * x[rows - 1];
+        }
+    }
 }
 
 impl Sweeps {
@@ -181,6 +197,14 @@ impl Swept {
         sweeps.backward(&mut time_per_sweep);
         Swept { sweeps, mean_scale: 0.5 / time_per_sweep[0] }
     }
+
+    /// The invariant law, to absolute accuracy.
+    pub fn law(&self, max_steps: usize) -> Vec<f64> {
+        let mut rhs = vec![0.0; self.sweeps.pivots.len()];
+        rhs[0] = self.mean_scale;
+        let flows = krylov::solve(&Transposed(self), rhs, &|_| 0.0, max_steps).potential;
+        flows.iter().zip(&self.sweeps.pivots).map(|(flow, pivot)| flow / pivot).collect()
+    }
 }
 
 impl Preconditioned for Swept {
@@ -212,5 +236,48 @@ impl Preconditioned for Swept {
             image.iter_mut().zip(u).for_each(|(entry, u)| *entry += u);
         });
         m
+    }
+}
+
+/// The transpose of the same equation. Its solution is the invariant law times the pivots.
+struct Transposed<'a>(&'a Swept);
+
+impl Preconditioned for Transposed<'_> {
+    fn prepare(&self, rhs: &mut [f64]) {
+        self.0.sweeps.each_block(rhs, Block::backward_transposed);
+    }
+
+    fn size(&self, residual: &[f64]) -> f64 {
+        largest_product(residual, residual).sqrt()
+    }
+
+    fn apply(&self, v: &[f64], y: &mut [f64], image: &mut [f64]) -> f64 {
+        let sweeps = &self.0.sweeps;
+        sweeps.each_block(y, |block, y| {
+            y.copy_from_slice(&v[block.states.clone()]);
+            block.forward_transposed(y);
+        });
+        let all_y = &*y;
+        let mass: f64 =
+            sweeps.blocks.iter().map(|block| dot(&all_y[block.states.clone()], &block.inverse_pivots)).sum();
+        sweeps.each_block(image, |block, image| {
+            let (y, v) = (&all_y[block.states.clone()], &v[block.states.clone()]);
+            for (entry, ((y, v), diagonal)) in image.iter_mut().zip(y.iter().zip(v).zip(&block.diagonal)) {
+                *entry = v + (diagonal - 2.0) * y;
+            }
+            if block.states.start == 0 {
+                image[0] += self.0.mean_scale * mass;
+            }
+            for other in &sweeps.blocks {
+                for &(i, target, value) in
+                    other.crossing.iter().filter(|edge| block.states.contains(&(edge.1 as usize)))
+                {
+                    image[target as usize - block.states.start] -= value * all_y[other.states.start + i as usize];
+                }
+            }
+            block.backward_transposed(image);
+            image.iter_mut().zip(y).for_each(|(entry, y)| *entry += y);
+        });
+        0.0
     }
 }

@@ -29,8 +29,8 @@ type Sides = SmallVec<[Interval; 2]>;
 /// The function e^-E of variables 0 and perhaps 1, which has been proved to be integrable.
 pub struct Weight {
     /// E as it was given, and after the `shear`: a change of variables that keeps areas.
-    given: Expr,
     energy: Expr,
+    sheared: Expr,
     shear: Vec<Expr>,
     radius: f64,
     floor: f64,
@@ -82,7 +82,7 @@ impl Weight {
             Weight::of(&algebra.simplified(&given.substituted(&shear)), n).map(|weight| (weight, shear))
         };
         let (weight, shear) = (0..n).find_map(straightened).or_else(|| Some((Weight::of(given, n)?, plain.clone())))?;
-        Some(Weight { given: given.clone(), shear, ..weight })
+        Some(Weight { energy: given.clone(), shear, ..weight })
     }
 
     fn of(energy: &Expr, n: usize) -> Option<Weight> {
@@ -129,8 +129,8 @@ impl Weight {
         let shift = -pieces.iter().map(|piece| piece.log_shares[1]).fold(f64::NEG_INFINITY, f64::max);
         let cells = pieces.iter().map(|piece| piece.sides.clone()).collect();
         let weight = Weight {
-            given: energy.clone(),
             energy: energy.clone(),
+            sheared: energy.clone(),
             shear: Vec::new(),
             radius,
             floor,
@@ -143,7 +143,7 @@ impl Weight {
     }
 
     pub fn energy(&self) -> &Expr {
-        &self.given
+        &self.energy
     }
 
     pub fn dimension(&self) -> usize {
@@ -163,7 +163,7 @@ impl Weight {
         let growth = Some(prover.magnitude(function, &outside)).filter(|size| size.is_finite()).or_else(|| {
             Some(prover.magnitude(&(function.clone() * damping), &outside)).filter(|size| size.is_finite())
         })?;
-        let taylor = Taylor::new(&[self.energy.clone(), function.clone()]);
+        let taylor = Taylor::new(&[self.sheared.clone(), function.clone()]);
         Some((self.sum(&taylor, &refined(&taylor, &self.cells)) + self.tail(growth)) / self.total)
             .filter(|mean| mean.is_finite())
     }
@@ -195,7 +195,7 @@ impl Weight {
     /// Values of a function, each with roughly the logarithm of its probability.
     /// Some are far out, to show a tilt that has no mean.
     pub fn sample(&self, function: &Expr) -> Vec<(f64, f64)> {
-        let (taylor, n) = (Taylor::new(&[self.energy.clone(), function.substituted(&self.shear)]), self.dimension());
+        let (taylor, n) = (Taylor::new(&[self.sheared.clone(), function.substituted(&self.shear)]), self.dimension());
         let nodes = if n == 1 { gauss_nodes() } else { vec![(0.0.into(), 2.0.into())] };
         let far = (1..40).map(|k| Sides::from(vec![Interval::within(self.radius * 2f64.powi(k)); n]));
         let points = self.cells.iter().flat_map(|sides| grid(sides, &nodes).collect::<Vec<_>>());
@@ -213,7 +213,7 @@ impl Weight {
 
     /// On the line: about the least interval outside which E is `depth` above its least, and the point where it is least.
     pub fn bulk(&self, depth: f64) -> (Interval, f64) {
-        let taylor = Taylor::new(std::slice::from_ref(&self.energy));
+        let taylor = Taylor::new(std::slice::from_ref(&self.sheared));
         let spaced = |side: Interval| (0..16).map(move |k| side.lo() + side.width() * f64::from(k) / 16.0);
         let points: Vec<(f64, f64)> = self
             .cells

@@ -85,7 +85,7 @@ impl Quantity {
     }
 
     pub(crate) fn pi() -> Quantity {
-        Quantity::certified(Interval::pi())
+        Quantity { real: Real::from(Interval::pi()).result_of("pi", &[]), status: Status::Certified }
     }
 
     pub(crate) fn infinity() -> Quantity {
@@ -124,7 +124,8 @@ impl Quantity {
 
     /// Of a statistical number. It is read off the enclosure, so that it follows arithmetic.
     pub fn stderr(&self) -> Option<f64> {
-        (self.status == Status::Statistical).then(|| self.interval().width() / (2.0 * NORMAL_95))
+        let width = if self.real.exact().is_some() { 0.0 } else { self.interval().width() };
+        (self.status == Status::Statistical).then_some(width / (2.0 * NORMAL_95))
     }
 
     pub(crate) fn weakened(self, status: Status) -> Quantity {

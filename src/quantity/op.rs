@@ -100,6 +100,10 @@ fn nonzero(divisor: &Real) -> Result<(), Fault> {
 
 impl Unary {
     pub fn apply(self, x: &Real) -> Result<Real, Fault> {
+        Ok(self.work_out(x)?.result_of(self, &[x]))
+    }
+
+    fn work_out(self, x: &Real) -> Result<Real, Fault> {
         use Comparison::{Greater, GreaterOrEqual};
         match (self, x) {
             (Unary::Neg, Real::Exact(x)) => return Ok(Real::Exact(-x)),
@@ -176,6 +180,10 @@ fn exact_root(x: &Rational, degree: usize) -> Option<Rational> {
 
 impl Binary {
     pub fn apply(self, a: &Real, b: &Real) -> Result<Real, Fault> {
+        Ok(self.work_out(a, b)?.result_of(self, &[a, b]))
+    }
+
+    fn work_out(self, a: &Real, b: &Real) -> Result<Real, Fault> {
         if matches!(self, Binary::Div | Binary::FloorDiv | Binary::Mod) {
             nonzero(b)?;
         }

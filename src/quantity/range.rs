@@ -12,6 +12,8 @@ pub struct Range {
 
 impl Range {
     pub(crate) fn new(whole: Quantity, attained: Vec<Quantity>) -> Range {
+        // An enclosure that it shares with a mean must not cancel against that mean.
+        let whole = Quantity { real: whole.real.unrelated(), ..whole };
         let whole = match attained.first() {
             Some(own) => whole.estimated(own.value()),
             None => whole,

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{self, AtomicU64};
 
 use dashu_base::BitTest;
@@ -24,6 +24,7 @@ pub enum Real {
 pub struct Enclosure {
     interval: Interval,
     estimate: f64,
+    /// A serial number; or, with the top bit set, a hash of the operation and operands that gave it.
     identity: u64,
     /// Known for a rational multiple of the square root of a rational, such as the size of a noise.
     square: Option<std::sync::Arc<Rational>>,
@@ -96,6 +97,22 @@ impl Real {
         }
     }
 
+    /// Makes it the same number as any other that was worked out in the same way, unless it is one of the operands.
+    pub(super) fn result_of(self, operation: impl Hash, operands: &[&Real]) -> Real {
+        match self {
+            Real::Enclosed(x) if !operands.contains(&&self) => {
+                let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((operation, operands));
+                Real::Enclosed(Enclosure { identity: hash | 1 << 63, ..x })
+            }
+            unchanged => unchanged,
+        }
+    }
+
+    /// Some other number in the same enclosure.
+    pub(super) fn unrelated(&self) -> Real {
+        if self.exact().is_some() { self.clone() } else { Real::from(self.interval()).estimated(self.estimate()) }
+    }
+
     pub(super) fn known_square(&self) -> Option<&Rational> {
         if let Real::Enclosed(x) = self { x.square.as_deref() } else { None }
     }
@@ -117,7 +134,7 @@ impl Real {
             (Real::Exact(a), Real::Exact(b)) => a.cmp(b),
             (Real::Enclosed(a), Real::Exact(b)) => versus(a.interval.lo(), b),
             (Real::Exact(a), Real::Enclosed(b)) => versus(b.interval.hi(), a).reverse(),
-            (Real::Enclosed(a), Real::Enclosed(b)) if a.identity == b.identity => Ordering::Equal,
+            (Real::Enclosed(_), Real::Enclosed(_)) if self == other => Ordering::Equal,
             (Real::Enclosed(a), Real::Enclosed(b)) => {
                 a.interval.lo().partial_cmp(&b.interval.hi()).expect("an end is never NaN")
             }
@@ -162,7 +179,7 @@ impl PartialEq for Real {
     fn eq(&self, other: &Real) -> bool {
         match (self, other) {
             (Real::Exact(a), Real::Exact(b)) => a == b,
-            (Real::Enclosed(a), Real::Enclosed(b)) => a.identity == b.identity,
+            (Real::Enclosed(a), Real::Enclosed(b)) => a.identity == b.identity && a.interval == b.interval,
             _ => false,
         }
     }

@@ -135,6 +135,11 @@ impl Query<'_> {
         })
     }
 
+    pub(super) fn may_have_unseen_transients(&mut self, instance: &Instance) -> Fallible<bool> {
+        Ok(!instance.model.is_continuous()
+            && matches!(&*self.space(instance)?, Space::Unlisted(unlisted) if !unlisted.can_undo_every_move()))
+    }
+
     /// Cells that hold every state in the region.
     pub(super) fn cells(&self, instance: &Instance, region: &Region) -> Fallible<Vec<Cell>> {
         let Some(outer) = region.cell(&instance.model, true) else { return Ok(Vec::new()) };

@@ -23,6 +23,20 @@ pub(super) enum Density {
     Infinite(String),
 }
 
+/// The model whose states the alternative goes to. From the base's invariant law those are the base's, with the
+/// `matching` of its variables, and not only those that the alternative's own start leads to.
+struct Visited<'a> {
+    instance: &'a Instance,
+    matching: Option<&'a [usize]>,
+}
+
+impl Visited<'_> {
+    /// An expression of the alternative, in this model's variables.
+    fn own(&self, expr: &Expr) -> Expr {
+        expr.replacing(&|index| Some(self.instance.model.variable(self.matching?.iter().position(|&k| k == index)?)))
+    }
+}
+
 impl Query<'_> {
     /// Also the density, if there is one. Both models start from the base's invariant law if `starts_stationary`.
     pub(super) fn rate_by_formula(
@@ -43,9 +57,14 @@ impl Query<'_> {
         {
             return infinite("the two models start in different states".to_owned());
         }
-        let density = match alt.model.is_continuous() || base.model.is_continuous() {
+        let is_continuous = alt.model.is_continuous() || base.model.is_continuous();
+        let visited = match starts_stationary && !is_continuous {
+            true => Visited { instance: base, matching: Some(&matching) },
+            false => Visited { instance: alt.averaged(), matching: None },
+        };
+        let density = match is_continuous {
             true => self.continuous_density(alt, base, &matching, horizon)?,
-            false => self.density_of_jumps(alt, &base.model, &matching, counted, horizon)?,
+            false => self.density_of_jumps(alt, &base.model, &matching, &visited, counted, horizon)?,
         };
         let (density, is_exact) = match density {
             Density::Rate(value, obstacle) => return Ok((Rate { value, obstacle }, None)),
@@ -60,10 +79,13 @@ impl Query<'_> {
             Some(Ok(mean)) if is_exact => mean.not_negative(),
             Some(Ok(mean)) => mean.hull(&Quantity::exact(0)).not_negative(),
             Some(Err(error)) if error.cause() == Cause::Invalid && !alt.model.is_continuous() => return Err(error),
-            _ => match (self.highest(alt.averaged(), &formula)?, mean) {
-                (f64::INFINITY, Some(Err(error))) => return Err(error),
-                (most, _) => two_sided([most.max(0.0), 0.0]),
-            },
+            _ => {
+                match (self.highest(visited.instance, &Formula { expr: visited.own(&formula.expr), ..formula })?, mean)
+                {
+                    (f64::INFINITY, Some(Err(error))) => return Err(error),
+                    (most, _) => two_sided([most.max(0.0), 0.0]),
+                }
+            }
         };
         let value = if is_exact { self.vetted(value, 1.0) } else { value };
         Ok((Rate { value, obstacle: None }, Some(formula.expr)))
@@ -78,6 +100,7 @@ impl Query<'_> {
         instance: &Instance,
         base: &Model,
         matching: &[usize],
+        visited: &Visited,
         counted: &[JumpSet],
         horizon: Option<&Real>,
     ) -> Fallible<Density> {
@@ -91,6 +114,7 @@ impl Query<'_> {
             return Err(lacking("the entropy rate needs like variables that start alike"));
         };
         let (mut algebra, mut rates, mut is_exact) = (Algebra::default(), IndexMap::<_, [Vec<Expr>; 2]>::new(), true);
+        let mut has_unseen_jumps = false;
         let mut add = |side: usize, model: &Model, own: &Move, place: &dyn Fn(usize) -> usize| {
             let in_alt = |expr: &Expr| expr.replacing(&|index| Some(alt.variable(place(index))));
             let mut effect = BTreeMap::new();
@@ -100,6 +124,7 @@ impl Query<'_> {
                 effect.extend((!change.0.is_empty()).then_some((place(update.variable), change)));
             }
             let sets: Vec<bool> = counted.iter().map(|set| set.contains(&model.jumps[own.jump].name)).collect();
+            has_unseen_jumps |= side == 0 && effect.is_empty() && !sets.contains(&true);
             if !effect.is_empty() || sets.contains(&true) {
                 rates.entry((effect, sets)).or_default()[side].push(in_alt(&own.times(Expr::constant(1))));
             }
@@ -117,7 +142,7 @@ impl Query<'_> {
             b.clone().is(Comparison::Greater, zero()).or(is_zero(a).and(is_zero(b)))
         }));
         let unproved = lacking("it was not shown that the model can make every jump of the alternative");
-        match self.always(instance.averaged(), &is_possible, &Region::default())? {
+        match self.always(visited.instance, &visited.own(&is_possible), &Region::default())? {
             Verdict::Holds => {}
             Verdict::Fails(..) if is_exact && (horizon.is_none() || alt.clock() == Clock::Continuous) => {
                 return Ok(Density::Infinite("the alternative can do what the model cannot".to_owned()));
@@ -130,6 +155,7 @@ impl Query<'_> {
         };
         let waits =
             self.cost_of_waits(instance, horizon)?.map(|cost| sum(alt_moves.iter().map(|own| own.times(cost.clone()))));
+        is_exact &= waits.is_none() || !has_unseen_jumps;
         let density = sum(pairs.into_iter().map(divergence).chain(waits));
         Ok(if is_exact { Density::Exact(density) } else { Density::AtMost(density) })
     }

@@ -44,7 +44,7 @@ impl Query<'_> {
     ) -> Fallible<Entropy<'c>> {
         let mut entropy = Entropy::new(chain, base, &self.matching(chain.model(), base.model())?, counted);
         if let Some(cost) = self.cost_of_waits(alt, horizon)? {
-            entropy.add(
+            entropy.add_waits(
                 &chain.reward(
                     &Observable { state: Expr::constant(0), weights: every_jump(&alt.model, &cost) },
                     self.span,

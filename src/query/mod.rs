@@ -53,7 +53,7 @@ pub struct Instance {
 /// The reachable states of a model with jumps.
 enum Space {
     Listed(Arc<Chain>),
-    Unlisted(infinite::Unlisted),
+    Unlisted(Box<infinite::Unlisted>),
 }
 
 impl Instance {

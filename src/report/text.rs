@@ -1,6 +1,9 @@
 //! Results and messages, for a person to read.
 
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Severity};
+use miette::{
+    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, MietteError, MietteSpanContents, Severity,
+    SourceCode, SourceSpan, SpanContents,
+};
 
 use super::grid::{Cell, grid};
 use super::{as_matrix, as_table, digits, printable};
@@ -179,17 +182,11 @@ pub fn diagnostic(diagnostic: &Diagnostic, is_error: bool, sources: &Sources) ->
                     c.into()
                 }
             };
-            let text = "\n".repeat(line - 1)
-                + &source.text[line_start..line_end].chars().map(blanked).collect::<String>()
-                + " ";
-            let start = line - 1 + range.start - line_start;
-            let label = LabeledSpan::new(
-                diagnostic.label().map(printable),
-                start,
-                (range.end.min(line_end) - range.start).max(1),
-            );
-            miette::Report::new(message.with_label(label))
-                .with_source_code(NamedSource::new(printable(&source.name), text))
+            let text = source.text[line_start..line_end].chars().map(blanked).collect::<String>() + " ";
+            let width = (range.end.min(line_end) - range.start).max(1);
+            let label = LabeledSpan::new(diagnostic.label().map(printable), range.start - line_start, width);
+            let quoted = QuotedLine { name: printable(&source.name), text, line, column };
+            miette::Report::new(message.with_label(label)).with_source_code(quoted)
         }
     };
     let mut rendered = String::new();
@@ -197,4 +194,31 @@ pub fn diagnostic(diagnostic: &Diagnostic, is_error: bool, sources: &Sources) ->
         GraphicalReportHandler::new_themed(theme).with_context_lines(0).with_wrap_lines(false).with_links(false);
     handler.render_report(&mut rendered, report.as_ref()).expect("writing to a string cannot fail");
     rendered.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
+}
+
+/// One whole line of a file, whatever part of it is asked for. `line` and `column` count from 1.
+struct QuotedLine {
+    name: String,
+    text: String,
+    line: usize,
+    column: usize,
+}
+
+impl SourceCode for QuotedLine {
+    fn read_span<'a>(
+        &'a self,
+        _: &SourceSpan,
+        _: usize,
+        _: usize,
+    ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
+        let (name, bytes) = (self.name.clone(), self.text.as_bytes());
+        Ok(Box::new(MietteSpanContents::new_named(
+            name,
+            bytes,
+            (0..bytes.len()).into(),
+            self.line - 1,
+            self.column - 1,
+            1,
+        )))
+    }
 }

@@ -13,6 +13,10 @@ use crate::model::Clock;
 /// The most visits to edges: for one pass, and for closing the gap.
 const MAX_WORK: f64 = 4e9;
 const MAX_EXTRA_WORK: f64 = 1e8;
+/// What a step costs besides its edges, as a number of them.
+const OVERHEAD: usize = 20;
+/// Once the gains of the states agree so nearly, the steps that are left are summed at once.
+const LEVEL: f64 = 1e-8;
 
 /// In floats, each within two roundings, or else rounded up.
 struct Sweeps<'a> {
@@ -40,7 +44,7 @@ impl Control {
                 .sum::<Interval>()
                 .hi()
         };
-        let (cost, length) = ((self.graph.n_edges() + 2 * self.graph.n_states()) as f64, time.interval());
+        let (cost, length) = ((self.graph.n_edges() + 2 * self.graph.n_states() + OVERHEAD) as f64, time.interval());
         let max_steps = (MAX_WORK / cost) as u64;
         let mut value = Interval::ENTIRE;
         if clock == Clock::Discrete {
@@ -63,13 +67,30 @@ impl Control {
             );
             value = value.intersect(Interval::new(least, most));
             let affordable = MAX_EXTRA_WORK / (cost * ticks);
-            if value.relative_width() <= gap || value.width() <= 1e-280 || affordable < 2.0 || !value.is_finite() {
+            if value.relative_width() <= gap
+                || value.width() <= 1e-280
+                || time.is_zero()
+                || affordable < 2.0
+                || !value.is_finite()
+            {
                 break;
             }
             ticks = (ticks * (1.2 * value.relative_width() / gap).clamp(2.0, 64.0).min(affordable)).ceil();
         }
         Extreme { value, is_high: Vec::new(), variation: f64::INFINITY }
     }
+}
+
+/// Encloses the change in every state.
+fn gains(old: &[f64], new: &[f64]) -> Interval {
+    old.iter().zip(new).map(|(&old, &new)| Interval::point(new) - old).fold(Interval::EMPTY, Interval::hull)
+}
+
+/// Whether so many more `steps` would end at nearly the same place, whichever state's gain they had.
+fn is_level(old: &[f64], new: &[f64], steps: f64) -> bool {
+    let gains = gains(old, new);
+    gains.width() * steps <= LEVEL * (new[0] + steps * gains.mid()).abs()
+        || gains.width() <= 32.0 * ROUNDING * new[0].abs()
 }
 
 impl Sweeps<'_> {
@@ -125,13 +146,10 @@ impl Sweeps<'_> {
             self.step(&v, &mut next, tick.hi(), is_average.into(), 1);
             let is_spent =
                 k >= max_steps || weights.is_last(k) || rest.hi() * (1.0 + highest.abs()) < 1e-25 * total.magnitude();
-            if is_spent {
-                let gain = v
-                    .iter()
-                    .zip(&next)
-                    .map(|(old, new)| (Interval::point(*new) - *old).hi())
-                    .fold(f64::NEG_INFINITY, f64::max);
-                total = total + rest * here + weights.ticks_after(k, ticks) * gain;
+            if is_spent
+                || (k % 64 == 63 && weights.is_early(k) && is_level(&v, &next, (ticks.hi() - k as f64).max(1.0)))
+            {
+                total = total + rest * here + weights.ticks_after(k, ticks) * gains(&v, &next).hi();
                 let bound = if is_average { total / (tick * ticks) } else { total };
                 return if v.iter().all(|value| value.is_finite()) { bound.hi().min(highest) } else { highest };
             }
@@ -147,6 +165,7 @@ impl Sweeps<'_> {
         let (mut v, mut next) = (vec![0.0; last.len()], vec![0.0; last.len()]);
         let (size, mut doubt) = (self.size(), Interval::ZERO);
         let end = (0..)
+            .skip_while(|&k| weights.is_early(k))
             .find(|&k| weights.is_last(k) || weights.term(k).is_some_and(|(_, rest)| rest.hi() < 1e-60))
             .expect("the weights end");
         for k in (0..=end).rev() {
@@ -156,6 +175,13 @@ impl Sweeps<'_> {
                 doubt = doubt + tick * rest.width() * size;
             } else if weight.hi() > 1e-290 {
                 next.iter_mut().zip(&last).for_each(|(value, &last)| *value = (weight * last + *value).lo());
+            }
+            // The k steps that are left are like this one, so none gains less.
+            if k % 64 == 63 && weights.is_early(k) && is_level(&v, &next, k as f64) {
+                let (steps, least) = (Interval::point(k as f64), gains(&v, &next).lo());
+                v = next.iter().map(|&value| (steps * least + value).lo()).collect();
+                doubt = doubt + steps * tick * (Interval::ONE - rest.lo()) * size;
+                break;
             }
             std::mem::swap(&mut v, &mut next);
         }

@@ -10,13 +10,13 @@ use rayon::prelude::*;
 
 use super::residual::Residual;
 use crate::chain::Reward;
-use crate::chain::classes::{Classes, Closed};
+use crate::chain::classes::{Classes, Closed, Irreducible};
 use crate::interval::{Ball, Interval};
-use crate::linalg::map_rows;
+use crate::linalg::{Graph, map_rows};
 
 /// The error to aim at, as a share of the mean.
 const ACCURACY: f64 = 2e-8;
-/// More sums than this are cheaper by way of the law in every state, and so are those of a small chain.
+/// More solves than this cost more than the law to relative accuracy in every state, as any do on a small chain.
 const MAX_SOLVES: usize = 8;
 const SMALL: usize = 20_000;
 
@@ -27,14 +27,46 @@ pub struct Gradient<'a> {
     potential: Vec<Ball>,
     /// The most by which a δ is off.
     error: f64,
+    longest: f64,
+}
+
+/// Weights w that are nearly the invariant law. One solve for them serves any number of means.
+///
+/// Theorem: if g + Au is constant then w[g] - μ[g] = -(wA)·u, and u strays from its value in one state by at most the
+/// oscillation of g times the longest time to reach that state.
+struct NearLaw {
+    weights: Vec<f64>,
+    total: Interval,
+    /// That time, times the 1-norm of wA.
+    doubt: f64,
+}
+
+impl NearLaw {
+    fn new(class: &Irreducible, longest: f64) -> Option<NearLaw> {
+        let (weights, moves) = (class.with_solver(|solver| solver.law())?, &class.moves);
+        let mut surplus = vec![Ball::ZERO; weights.len()];
+        for (edge, (x, y)) in moves.graph.pairs().enumerate().filter(|(_, (x, y))| x != y) {
+            let flow = moves.rate(edge) * Ball::point(weights[x]);
+            (surplus[x], surplus[y]) = (surplus[x] - flow, surplus[y] + flow);
+        }
+        let sum = |term: &(dyn Fn(usize) -> Interval + Sync)| moves.graph.fold_rows(Interval::ZERO, term, |a, b| a + b);
+        let (total, imbalance) = (sum(&|x| weights[x].into()), sum(&|x| surplus[x].interval().abs()));
+        (total.lo() > 0.0 && longest.is_finite()).then(|| NearLaw { doubt: (imbalance * longest).hi(), weights, total })
+    }
+
+    fn mean(&self, graph: &Graph, g: &[Ball]) -> Interval {
+        let one = |x: usize| (g[x].interval() * self.weights[x], g[x].interval());
+        let (sum, range) = graph.fold_rows((Interval::ZERO, Interval::EMPTY), one, |a, b| (a.0 + b.0, a.1.hull(b.1)));
+        (sum + Interval::within(self.doubt) * Interval::within(range.width())) / self.total
+    }
 }
 
 impl<'a> Gradient<'a> {
     /// The chain has one closed class.
     pub fn new(reward: &'a Reward<'a>) -> Gradient<'a> {
         let classes = reward.chain().classes();
-        let (mean, potential, error) = match &classes.closed()[0] {
-            Closed::Absorbing(x) => (reward.rate(*x).interval(), Vec::new(), 0.0),
+        let (mean, potential, error, longest) = match &classes.closed()[0] {
+            Closed::Absorbing(x) => (reward.rate(*x).interval(), Vec::new(), 0.0, 0.0),
             Closed::Larger(class) => {
                 let (graph, longest) = (&*class.moves.graph, class.longest_return());
                 let fastest =
@@ -46,10 +78,11 @@ impl<'a> Gradient<'a> {
                     residual.extremes(),
                     residual.potential.clone(),
                     (Interval::point(longest) * residual.oscillation() * 2.0).hi(),
+                    longest,
                 )
             }
         };
-        Gradient { reward, classes, mean, potential, error }
+        Gradient { reward, classes, mean, potential, error, longest }
     }
 
     /// For each k below `count`, the derivative along a change of each rate by `factor(k, state, jump)` times itself.
@@ -77,22 +110,26 @@ impl<'a> Gradient<'a> {
             totals
         };
         let Closed::Larger(class) = closed else { return (0..count).map(|k| sums(k, 0).0.interval()).collect() };
-        let law = (count > MAX_SOLVES || class.moves.graph.n_edges() < SMALL).then(|| class.law());
-        let derivative = |k: usize| {
-            let (terms, sizes): (Vec<Ball>, Vec<f64>) =
-                map_rows(&class.moves.graph, |x| sums(k, x)).into_iter().unzip();
-            let doubt = Interval::within(self.error) * sizes.into_iter().fold(0.0, f64::max);
-            let by_law = law.as_deref().and_then(Option::as_ref).map(|law| law.mean(|x| terms[x].interval()));
-            let is_narrow =
-                |sum: &Interval| sum.width() <= 50.0 * ACCURACY * sum.magnitude().max(self.mean.magnitude());
-            let by_solving = || {
-                Residual::new(class, terms.clone(), false, &|sum| {
-                    10.0 * ACCURACY * sum.abs().max(0.1 * self.mean.magnitude())
-                })
-                .extremes()
-            };
-            by_law.filter(is_narrow).unwrap_or_else(by_solving) + doubt
+        let graph = &*class.moves.graph;
+        let is_narrow = |sum: &Interval| sum.width() <= 50.0 * ACCURACY * sum.magnitude().max(self.mean.magnitude());
+        let terms = |k: usize| {
+            let (terms, sizes): (Vec<Ball>, Vec<f64>) = map_rows(graph, |x| sums(k, x)).into_iter().unzip();
+            (terms, Interval::within(self.error) * sizes.into_iter().fold(0.0, f64::max))
         };
-        (0..count).into_par_iter().map(derivative).collect()
+        let is_small = graph.n_edges() < SMALL;
+        let near = if is_small { None } else { NearLaw::new(class, self.longest) };
+        let quickly = |k: usize| {
+            let (near, (terms, doubt)) = (near.as_ref()?, terms(k));
+            Some(near.mean(graph, &terms)).filter(is_narrow).map(|sum| sum + doubt)
+        };
+        let found: Vec<Option<Interval>> = (0..count).map(quickly).collect();
+        let law = (is_small || found.iter().filter(|sum| sum.is_none()).count() > MAX_SOLVES).then(|| class.law());
+        let surely = |k: usize| {
+            let (terms, doubt) = terms(k);
+            let by_law = law.as_deref().and_then(Option::as_ref).map(|law| law.mean(|x| terms[x].interval()));
+            let width = |sum: f64| 10.0 * ACCURACY * sum.abs().max(0.1 * self.mean.magnitude());
+            by_law.filter(is_narrow).unwrap_or_else(|| Residual::new(class, terms, false, &width).extremes()) + doubt
+        };
+        found.into_par_iter().enumerate().map(|(k, sum)| sum.unwrap_or_else(|| surely(k))).collect()
     }
 }

@@ -84,6 +84,11 @@ impl Weights {
         }
     }
 
+    /// Whether term `k`, like all before it, has a negligible weight in a Poisson law.
+    pub fn is_early(&self, k: u64) -> bool {
+        k < self.first
+    }
+
     pub fn is_last(&self, k: u64) -> bool {
         k >= self.first && self.term(k + 1).is_none()
     }

@@ -111,7 +111,7 @@ impl Evaluation<'_> {
         self.is_open = true;
         let mut rebuild = || {
             if !overrides.is_empty() {
-                subject = self.model(asked.call.at(0), &asked.outer.in_world(asked.outer.world.with(&overrides)))?;
+                subject = self.remade(asked.call.at(0), &overrides, asked.outer)?;
             }
             let (built, env) = self.enter(&self.script.models.replaced(&subject, &own, &overrides), asked.outer)?;
             let f = self.observable(asked.call.at(1), false, &built.instance.model, &env)?.expr;
@@ -173,7 +173,15 @@ impl Evaluation<'_> {
         let budget = match asked.one_of(&["rates", "eta"], "to say how close the truth is")? {
             ("rates", written) => Budget::Rates(self.shares(asked, written)?),
             (_, written) => {
-                Budget::Eta(self.not_negative(written, "eta", env).map(|eta| self.strip(&eta))?.interval().lo())
+                let eta = self.not_negative(written, "eta", env).map(|eta| self.strip(&eta))?;
+                if eta.interval().relative_width() > 1e-4 && !eta.is_infinite() {
+                    return Err(Diagnostic::new(
+                        written.span,
+                        format!("a worst case needs one entropy rate, but this is {eta}"),
+                    )
+                    .with_help("use one end of the enclosure, `.lo` or `.hi`"));
+                }
+                Budget::Eta(eta.interval().lo())
             }
         };
         let sign = if self.choice(call.get("side"), ["upper", "lower"], env)? { -1.0 } else { 1.0 };

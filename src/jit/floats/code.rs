@@ -3,8 +3,8 @@
 use cranelift_codegen::ir::AbiParam;
 use cranelift_codegen::ir::types::I64;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Module, default_libcall_names};
+use cranelift_jit::JITModule;
+use cranelift_module::Module;
 
 use super::emit::emit;
 use super::graph::Id;
@@ -24,7 +24,7 @@ unsafe impl Sync for Code {}
 
 impl Code {
     pub fn new(schedule: &Schedule, loops: &[&[(Id, Option<Place>)]], tables: &Tables, row_bytes: usize) -> Code {
-        let mut module = new_module();
+        let mut module = crate::jit::program::new_module("backtracking");
         let mut signature = module.make_signature();
         signature.params.extend([AbiParam::new(I64); 5]);
         let (mut context, mut builder_context) = (module.make_context(), FunctionBuilderContext::new());
@@ -52,10 +52,4 @@ impl Drop for Code {
             unsafe { module.free_memory() }
         }
     }
-}
-
-/// Cranelift's optimiser stays off, as it is by default: the schedule has already chosen what to keep in registers.
-fn new_module() -> JITModule {
-    let flags = [("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }), ("unwind_info", "false")];
-    JITModule::new(JITBuilder::with_flags(&flags, default_libcall_names()).expect("Cranelift supports this processor"))
 }

@@ -64,6 +64,12 @@ impl Query<'_> {
                     }
                     _ => false,
                 };
+            if request.starts_stationary
+                && self.listed(alt.averaged())?.and(self.listed(base)?).is_none()
+                && !own.is_continuous()
+            {
+                return Ok(Distance { beyond: Some((obstacle, Quantity::unknown())), ..plain(eta) });
+            }
             if f.expr.variables().into_iter().any(is_foreign) {
                 let obstacle = "the alternative has a label that f does not speak of".to_owned();
                 return Ok(Distance { beyond: Some((obstacle, Quantity::unknown())), ..plain(eta) });

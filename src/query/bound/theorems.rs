@@ -245,7 +245,9 @@ impl Study<'_> {
             // Herbst's argument is one more way to bound the same generating function.
             (None, None) => return Ok(self.lipschitz(eta).ok().filter(|_| width.is_infinite()).unwrap_or(plain)),
         };
-        Ok(Found { range: two_sided(ends).within(&plain.range), basis: basis(&what), ..plain })
+        let range = two_sided(ends).within(&plain.range);
+        let moved = range.binary(Binary::Sub, &self.known.mean()?).unwrap_or_else(|_| Quantity::unknown());
+        Ok(Found { range, bias: plain.bias.map(|bias| bias.within(&moved)), basis: basis(&what), is_tight: true })
     }
 
     fn lipschitz(&self, eta: f64) -> Fallible<Found> {

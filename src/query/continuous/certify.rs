@@ -43,7 +43,7 @@ impl Query<'_> {
         let mean = match &*law {
             Law::Unstable => {
                 let message = format!(
-                    "`{}` has no long run: its linear drift does not pull it back in every direction",
+                    "`{}` was not shown to have a long run: its linear drift must pull it back in every direction",
                     model.name
                 );
                 return Err(Diagnostic::new(self.span, message).with_help("ask for a `time` or a `horizon`"));
@@ -75,17 +75,21 @@ impl Query<'_> {
         f: &Formula,
     ) -> Fallible<Quantity> {
         let (model, mean) = (&*instance.model, self.continuous_mean(instance, f, None)?);
-        let (law, expr) = (instance.law(), self.on_the_mesh(instance, f)?);
-        let step = match (&model.dynamics, &*law) {
+        let expr = self.on_the_mesh(instance, f)?;
+        let u = instance.poisson_solution(&expr);
+        let step = match &model.dynamics {
             _ if expr.is_fixed() => return Ok(Quantity::exact(0)),
-            (Dynamics::Diffusion(diffusion), Law::Gibbs(weight)) if model.variables.len() == 1 => {
+            Dynamics::Diffusion(diffusion)
+                if u.is_none()
+                    && let Some(weight) = instance.weight_on_a_line() =>
+            {
                 let noise = diffusion.covariance(0, 0).fixed_value()?.interval();
-                return super::line::asymptotic_variance(weight, &expr, mean.interval(), noise / 2.0)
+                return super::line::asymptotic_variance(&weight, &expr, mean.interval(), noise / 2.0)
                     .map(Quantity::certified)
                     .ok_or_else(|| no_certificate(self.span, "the fluctuations far out could not be bounded"));
             }
-            (Dynamics::Euler(scheme), _) if !scheme.is_interpolated => Some(scheme.dt.interval()),
-            (Dynamics::Diffusion(_) | Dynamics::Kernel(_), _) => Some(Interval::ONE),
+            Dynamics::Euler(scheme) if !scheme.is_interpolated => Some(scheme.dt.interval()),
+            Dynamics::Diffusion(_) | Dynamics::Kernel(_) => Some(Interval::ONE),
             _ => None,
         };
         let lacking = || {
@@ -94,8 +98,7 @@ impl Query<'_> {
                 "with `real` states, this needs a polynomial of a linear model, or a potential on the line",
             )
         };
-        let (u, step) =
-            Moments::new(model, &expr).and_then(|moments| moments.potential()).zip(step).ok_or_else(lacking)?;
+        let (u, step) = u.zip(step).ok_or_else(lacking)?;
         let centred = expr - Expr::constant(mean.real().clone());
         let is_in_steps = !matches!(model.dynamics, Dynamics::Diffusion(_));
         let other = u * Expr::constant(2) - if is_in_steps { centred.clone() } else { Expr::constant(0) };

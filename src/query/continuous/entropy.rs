@@ -87,7 +87,7 @@ impl Query<'_> {
     ) -> Fallible<Density> {
         match (&alt.model.dynamics, &renamed(&base.model, &alt.model, matching)) {
             (Dynamics::Diffusion(own), Dynamics::Diffusion(other)) => self.girsanov(alt, own, other),
-            (Dynamics::Kernel(own), Dynamics::Kernel(other)) => self.between_kernels(alt, own, other),
+            (Dynamics::Kernel(own), Dynamics::Kernel(other)) => self.between_kernels(alt, own, other, horizon),
             (Dynamics::Euler(_), Dynamics::Diffusion(_)) if horizon.is_some() => {
                 Err(Diagnostic::new(self.span, "the entropy of a scheme is known only in the long run"))
             }
@@ -100,8 +100,14 @@ impl Query<'_> {
     }
 
     /// Why the entropy is infinite, if one of the expressions is not 0 somewhere that the alternative goes. They are
-    /// not 0 by their form.
-    fn obstacle(&mut self, alt: &Instance, differences: &[Expr], what: &str) -> Fallible<Option<Density>> {
+    /// not 0 by their form. A few steps of a chain may not have `time_to_roam`.
+    fn obstacle(
+        &mut self,
+        alt: &Instance,
+        differences: &[Expr],
+        time_to_roam: bool,
+        what: &str,
+    ) -> Fallible<Option<Density>> {
         let start: Vec<Real> = alt.model.variables.iter().map(|variable| variable.start()).collect();
         let differs_at = |point: &Vec<Real>| {
             let differs = |value: Real| Comparison::NotEqual.decide(&value, &Real::ZERO) == Some(true);
@@ -113,7 +119,9 @@ impl Query<'_> {
             [3, -5].map(|k| (0..start.len() as i64).map(|index| Real::from(k + index * index)).collect::<Vec<_>>());
         // A chain is at its start only once, but that step alone has infinite entropy.
         if differs_at(&start)
-            || (elsewhere.iter().any(differs_at) && matches!(self.continuous_recurrence(alt)?, Verdict::Holds))
+            || (time_to_roam
+                && elsewhere.iter().any(differs_at)
+                && matches!(self.continuous_recurrence(alt)?, Verdict::Holds))
         {
             return Ok(Some(Density::Infinite(format!("the two models {what}"))));
         }
@@ -139,7 +147,7 @@ impl Query<'_> {
             .filter(|part| !part.is_zero())
             .collect();
         if let Some(infinite) =
-            self.obstacle(alt, &differences, "differ in their noise, which a path reveals at once")?
+            self.obstacle(alt, &differences, true, "differ in their noise, which a path reveals at once")?
         {
             return Ok(Err(infinite));
         }
@@ -166,9 +174,12 @@ impl Query<'_> {
         let vanishing =
             metric.pivots.iter().filter(|pivot| !pivot.is_zero()).map(|pivot| Expr::constant(1) / pivot.clone());
         self.need_values(alt, vanishing.collect::<Vec<_>>().iter())?;
+        // A constant cost has a mean whatever the paths do, but they must go on for ever to pay it in full.
+        let is_lasting = square.is_zero() || !square.is_fixed() || self.never_explodes(alt)?;
+        let density = if is_lasting { Density::Exact } else { Density::AtMost };
         Ok(self
-            .obstacle(alt, &quiet, "differ in a drift that no noise can hide")?
-            .unwrap_or(Density::Exact(square / Expr::constant(2))))
+            .obstacle(alt, &quiet, true, "differ in a drift that no noise can hide")?
+            .unwrap_or(density(square / Expr::constant(2))))
     }
 
     fn need_values<'e>(&mut self, alt: &Instance, parts: impl Iterator<Item = &'e Expr>) -> Fallible<()> {
@@ -181,7 +192,13 @@ impl Query<'_> {
         }
     }
 
-    fn between_kernels(&mut self, alt: &Instance, own: &[[Expr; 2]], other: &[[Expr; 2]]) -> Fallible<Density> {
+    fn between_kernels(
+        &mut self,
+        alt: &Instance,
+        own: &[[Expr; 2]],
+        other: &[[Expr; 2]],
+        horizon: Option<&Real>,
+    ) -> Fallible<Density> {
         self.need_values(alt, own.iter().chain(other).flatten())?;
         let (mut algebra, mut terms) = (Algebra::default(), Vec::new());
         for ([mean, deviation], [centre, scale]) in own.iter().zip(other) {
@@ -192,7 +209,12 @@ impl Query<'_> {
             let widening = algebra.simplified(&(spreads[0].clone() - spreads[1].clone()));
             if spreads.iter().any(Expr::is_zero) {
                 let differences: Vec<Expr> = [shift, widening].into_iter().filter(|part| !part.is_zero()).collect();
-                match self.obstacle(alt, &differences, "differ in a step that one of them takes with no noise")? {
+                match self.obstacle(
+                    alt,
+                    &differences,
+                    horizon.is_none(),
+                    "differ in a step that one of them takes with no noise",
+                )? {
                     Some(infinite) => return Ok(infinite),
                     None => continue,
                 }

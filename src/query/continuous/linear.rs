@@ -60,6 +60,17 @@ impl Linear {
         Some(linear)
     }
 
+    /// The model of the variables divided by their `units`.
+    pub fn in_units(&self, units: &[Ball]) -> Linear {
+        let inverses: Vec<Ball> = units.iter().map(|&unit| Ball::ONE / unit).collect();
+        Linear {
+            a: Balls::from_fn(units.len(), |i, j| self.a[(i, j)] * inverses[i] * units[j]),
+            c: self.c.iter().zip(&inverses).map(|(&c, &inverse)| c * inverse).collect(),
+            sigma: Balls::from_fn(units.len(), |i, j| self.sigma[(i, j)] * inverses[i] * inverses[j]),
+            h: self.h,
+        }
+    }
+
     /// AX + XAᵀ + h AXAᵀ, the rate at which the drift changes a covariance X.
     pub fn change(&self, x: &Balls) -> Balls {
         let product = self.a.times(x);

@@ -60,13 +60,15 @@ impl Instance {
         matches!(*self.law(), Law::Normal(_)).then(|| moments::Moments::new(&self.model, f)?.potential())?
     }
 
+    fn weight_on_a_line(&self) -> Option<Arc<Weight>> {
+        (self.model.variables.len() == 1).then_some(())?;
+        if let Law::Gibbs(weight) = &*self.law() { Some(Arc::clone(weight)) } else { self.gibbs_weight() }
+    }
+
     /// For a diffusion on the line: its law, and half the square of its noise.
     fn line(&self) -> Option<(Arc<Weight>, Interval)> {
-        let (Dynamics::Diffusion(diffusion), 1) = (&self.model.dynamics, self.model.variables.len()) else {
-            return None;
-        };
-        let weight = if let Law::Gibbs(weight) = &*self.law() { Arc::clone(weight) } else { self.gibbs_weight()? };
-        Some((weight, diffusion.covariance(0, 0).as_constant()?.interval() / 2.0))
+        let Dynamics::Diffusion(diffusion) = &self.model.dynamics else { return None };
+        Some((self.weight_on_a_line()?, diffusion.covariance(0, 0).as_constant()?.interval() / 2.0))
     }
 }
 

@@ -10,7 +10,7 @@ use super::linear::Linear;
 use crate::expr::{Expr, SpaceId, sum};
 use crate::interval::{Ball, Interval};
 use crate::linalg::Balls;
-use crate::linalg::dense::{Matrix, greatest_quotient, lyapunov};
+use crate::linalg::dense::{Matrix, balancing_units, greatest_quotient, lyapunov};
 use crate::prove::{Expansion, Weight};
 
 const REFINEMENTS: usize = 4;
@@ -24,7 +24,18 @@ pub struct Normal {
 }
 
 impl Normal {
+    /// Solves in units that balance the drift, which matters where the variables differ by orders of magnitude.
     pub fn new(linear: Linear) -> Option<Normal> {
+        let units: Vec<Ball> = balancing_units(&linear.a.floats()).into_iter().map(Ball::point).collect();
+        let Normal { mean, covariance, .. } = Normal::solve(linear.in_units(&units))?;
+        Some(Normal {
+            linear,
+            mean: mean.iter().zip(&units).map(|(&mean, &unit)| mean * unit).collect(),
+            covariance: Balls::from_fn(units.len(), |i, j| covariance[(i, j)] * units[i] * units[j]),
+        })
+    }
+
+    fn solve(linear: Linear) -> Option<Normal> {
         let (n, a, h) = (linear.c.len(), linear.a.floats(), linear.h.estimate());
         let p = Balls::symmetric(&lyapunov(&a, h, &Matrix::identity(n, n))?);
         (linear.change(&p).plus(Ball::ONE, &Balls::identity(n)).norm() <= 0.5 && p.is_definite()).then_some(())?;

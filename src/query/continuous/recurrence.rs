@@ -6,6 +6,7 @@ use crate::expr::{Derivatives, Expr, sum};
 use crate::model::{Dynamics, Model};
 use crate::prove::{Cell, Outcome, Prover, Side};
 use crate::quantity::{Comparison, Status};
+use crate::query::extremes::supremum;
 use crate::query::{Instance, Query, Verdict};
 
 impl Instance {
@@ -16,6 +17,17 @@ impl Instance {
 }
 
 impl Query<'_> {
+    /// Theorem (Khasminskii): it is enough that AV ≤ cV + b, where V is the squared distance from 0.
+    pub(super) fn never_explodes(&mut self, instance: &Instance) -> Fallible<bool> {
+        let model = &instance.model;
+        let size = sum((0..model.variables.len()).map(|index| model.variable(index).square()));
+        let is_tame =
+            |drift: Expr| supremum(&(drift - size.clone() * Expr::constant(1 << 40)), &[Cell::of(model)]).is_finite();
+        Ok(!matches!(*instance.law(), Law::Unknown)
+            || model.drift(&size).is_ok_and(is_tame)
+            || matches!(self.continuous_recurrence(instance)?, Verdict::Holds))
+    }
+
     /// A law with a positive density that can be normalised is enough. A strongly convex potential has one.
     pub(in crate::query) fn continuous_recurrence(&mut self, instance: &Instance) -> Fallible<Verdict> {
         Ok(match (&*instance.law(), &instance.model.dynamics, &instance.parent) {

@@ -39,11 +39,20 @@ impl Query<'_> {
             return self.continuous_sensitivity(instance, f, opened);
         }
         let flat = self.flat(instance)?;
-        let (chain, status) = match &*self.space(&flat)? {
-            Space::Listed(chain) => (chain.clone(), Status::Certified),
+        let (chain, status, slack) = match &*self.space(&flat)? {
+            Space::Listed(chain) => (chain.clone(), Status::Certified, 0.0),
             Space::Unlisted(unlisted) => {
                 let state = if f.expr.has_counts() { Expr::constant(0) } else { f.expr.clone() };
-                (self.tailed(unlisted, &flat)?.nearly_all(&state)?.into(), Status::Numerical)
+                let whole = self.quietly(|quiet| quiet.certified_mean(instance, f, None))?.interval();
+                let chain = self.tailed(unlisted, &flat)?.nearly_all(&state)?;
+                let inside = self.quietly(|quiet| quiet.average(&chain, &Average::new(&f.expr)?, f, None))?.interval();
+                let doubt = whole.hull(inside).relative_width();
+                if !(whole.is_finite() && (doubt <= 1e-6 || whole.contains(0.0))) {
+                    return Err(Diagnostic::new(f.span, "no finite box was shown to hold nearly all of this mean")
+                        .with_help("`truncate` the model"));
+                }
+                // A derivative leans on the tail more than the mean does.
+                (chain.into(), Status::Numerical, 1e-9 + 100.0 * doubt)
             }
         };
         self.need_one_class(&chain, "`sensitivity`")?;
@@ -58,7 +67,6 @@ impl Query<'_> {
             let less =
                 |name: &Name| bottom.as_ref().map_or(Some(Interval::ZERO), |bottom| bottom[k].get(name).copied());
             let entries = top[k].iter().filter_map(|(name, &own)| Some((name.clone(), own - less(name)?)));
-            let slack = if status == Status::Certified { 0.0 } else { 1e-9 };
             entries
                 .map(|(name, value)| (name, two_sided([value.hi() + slack, slack - value.lo()]).weakened(status)))
                 .collect()

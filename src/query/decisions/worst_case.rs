@@ -70,9 +70,10 @@ impl Query<'_> {
         };
         let own = reward.mean().value() * sign;
         if spent > 0.0 || (end - reached).abs() > 1e-4 * (end - own).abs() + 1e-8 * end.abs() + 1e-15 * reward.size() {
-            let message = format!("no model attains this end of the range, {}", rough(end * sign));
-            return Err(Diagnostic::new(self.span, message)
-                .with_help("it is reached only by lingering in transient states, or by rates that change with time"));
+            let message = format!("no model was found that attains this end of the range, {}", rough(end * sign));
+            return Err(Diagnostic::new(self.span, message).with_help(
+                "it may be reached only by lingering in transient states, or by rates that change with time",
+            ));
         }
         Ok(worst)
     }
@@ -111,15 +112,28 @@ impl Query<'_> {
 fn polished(cgf: &mut LongRun, mut c: f64, eta: f64) -> Option<(f64, Vec<crate::interval::Ball>)> {
     use crate::chain::Cgf;
     (c > 0.0).then_some(())?;
-    let mut last: Option<(f64, f64)> = None;
-    for _ in 0..8 {
+    let (first, mut last, mut below, mut above) = (c, None::<(f64, f64)>, 0.0, f64::INFINITY);
+    for round in 0..60 {
         let probe = cgf.probe(c, 1e-10 * eta / c);
-        let miss = ((c * probe.slope - probe.value) / eta).ln();
-        let power = last.map_or(2.0, |(before, missed)| (miss - missed) / (c / before).ln());
-        if !(miss.abs() > 1e-8 && miss.abs() < 0.1 && power > 0.01) {
+        let miss = ((c * probe.slope - probe.value).max(1e-300) / eta).ln();
+        *(if miss < 0.0 { &mut below } else { &mut above }) = c;
+        if miss.abs() <= 1e-8 || above - below <= 1e-15 * c {
             break;
         }
-        (last, c) = (Some((c, miss)), c * (-miss / power).exp());
+        if below > 2.0 * first && above == f64::INFINITY {
+            // No c spends all of η: the end is the greatest value of f.
+            c = first;
+            break;
+        }
+        let power = last.map_or(2.0, |(before, missed)| (miss - missed) / (c / before).ln());
+        let (secant, stride) = (c * (-miss / power).exp(), 1.0 + 1e-6 * 10f64.powi(round.min(6)));
+        last = Some((c, miss));
+        c = match (below > 0.0, above.is_finite()) {
+            _ if miss.abs() < 0.1 && power > 0.01 && below < secant && secant < above => secant,
+            (true, true) => below.midpoint(above),
+            (true, false) => c * stride,
+            (false, _) => c / stride,
+        };
     }
     Some((c, cgf.with_vector(c).1.to_vec()))
 }

@@ -96,7 +96,7 @@ pub(super) fn survey(model: &Arc<Model>, context: &Context) -> Fallible<Space> {
             listed => return listed,
         }
     }
-    Ok(Space::Unlisted(unlisted))
+    Ok(Space::Unlisted(unlisted.into()))
 }
 
 impl Unlisted {
