@@ -107,7 +107,7 @@ impl Query<'_> {
         let rates = entropy.in_alt();
         let value = window
             .map_or_else(|| rates.mean(), |(length, start)| rates.transient_mean(&When::Over(length.clone()), start));
-        Rate { value: self.vetted(value, 1.0), obstacle }
+        Rate { value: self.vetted(value.not_negative(), 1.0), obstacle }
     }
 }
 

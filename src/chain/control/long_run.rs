@@ -200,7 +200,14 @@ impl Control {
             }
             let (middle, rough) = (
                 0f64.clamp(spread.lo(), spread.hi()),
-                spread.width() * if is_settled { 0.0 } else { (0.1 * spread.width() / previous).clamp(1e-5, 1e-3) },
+                spread.width()
+                    * if is_settled {
+                        0.0
+                    } else if step == 0 {
+                        1e-3
+                    } else {
+                        (0.1 * spread.width() / previous).clamp(1e-5, 1e-3)
+                    },
             );
             let rhs = map_rows(graph, |x| (values[x] - Ball::point(middle)).estimate());
             let change = solver.solve(&rhs, &|mean| rough.max(0.4 * goal(middle + mean))).potential;

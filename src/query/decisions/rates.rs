@@ -11,6 +11,8 @@ use crate::query::{Bound, Formula, Instance, Method, Query, Space};
 
 /// The relative accuracy to aim at for a finite time.
 const GAP: f64 = 1e-6;
+/// One end of a heavier model keeps every thread busy, and two at once would crowd each other out of the cache.
+const LARGE: usize = 1_000_000;
 
 /// Encloses the greatest average of `sign` times an observable.
 pub(super) type Greatest<'a> = Box<dyn Fn(&Observable, i64) -> Fallible<Interval> + Sync + 'a>;
@@ -28,7 +30,10 @@ impl Query<'_> {
         let (mean, average) = (self.own_mean(instance, f, period)?, Average::new(&f.expr)?);
         let (possible, mut attained) = (self.possible(instance, f)?, vec![mean.clone()]);
         let both = |observable: &Observable| {
-            let (upper, lower) = rayon::join(|| greatest(observable, 1), || greatest(observable, -1));
+            let (upper, lower) = match instance.weight() > LARGE {
+                true => (greatest(observable, 1), greatest(observable, -1)),
+                false => rayon::join(|| greatest(observable, 1), || greatest(observable, -1)),
+            };
             Ok([upper?, lower?])
         };
         let ends = |extremes: [Interval; 2]| {
