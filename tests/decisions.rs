@@ -192,7 +192,7 @@ fn the_sensitivities_of_a_large_chain_match_the_product_form() {
     assert_encloses(&jumps["fill"], 2.0, 1e-6);
     assert_encloses(&jumps["drain"], -2.0, 1e-6);
     let (lo, hi) = ends(&jumps["other"]);
-    assert!(-1e-6 < lo && lo <= 0.0 && 0.0 <= hi && hi < 1e-6);
+    assert!((lo..=hi).contains(&0.0) && hi - lo < 1e-6);
 }
 
 #[test]
