@@ -215,6 +215,12 @@ fn a_rare_overflow_has_a_worst_case_and_a_long_horizon_ends_at_the_long_run() {
     }
 }
 
+#[test]
+fn a_ratio_of_counts_is_never_negative() {
+    let output = json(&format!("{DESK}show share = bound(desk, count(call) / count(serve), eta = 50).range"));
+    assert!((0.0..=1.0).contains(&ends(&output["results"]["share"]).0), "{output}");
+}
+
 const DESK: &str = "generator desk {
   param calls = 2
   param room = 4

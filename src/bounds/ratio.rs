@@ -55,7 +55,8 @@ fn ratio_range(
             if end - (r + step) <= goal || !step.is_finite() {
                 return Ok((end, is_tight));
             }
-            r += step + 0.25 * goal;
+            // It stops at 0 on the way, which settles a G that keeps one sign.
+            r = (r + step + 0.25 * goal).min(if r < 0.0 { 0.0 } else { f64::INFINITY });
         }
         let end = ratio_end(&tried, denominator);
         Ok((end, end == f64::INFINITY))

@@ -8,11 +8,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::near_law::NearLaw;
 use super::residual::Residual;
 use crate::chain::Reward;
-use crate::chain::classes::{Classes, Closed, Irreducible};
+use crate::chain::classes::{Classes, Closed};
 use crate::interval::{Ball, Interval};
-use crate::linalg::{Graph, map_rows};
+use crate::linalg::map_rows;
 
 /// The error to aim at, as a share of the mean.
 const ACCURACY: f64 = 2e-8;
@@ -28,37 +29,6 @@ pub struct Gradient<'a> {
     /// The most by which a δ is off.
     error: f64,
     longest: f64,
-}
-
-/// Weights w that are nearly the invariant law. One solve for them serves any number of means.
-///
-/// Theorem: if g + Au is constant then w[g] - μ[g] = -(wA)·u, and u strays from its value in one state by at most the
-/// oscillation of g times the longest time to reach that state.
-struct NearLaw {
-    weights: Vec<f64>,
-    total: Interval,
-    /// That time, times the 1-norm of wA.
-    doubt: f64,
-}
-
-impl NearLaw {
-    fn new(class: &Irreducible, longest: f64) -> Option<NearLaw> {
-        let (weights, moves) = (class.with_solver(|solver| solver.law())?, &class.moves);
-        let mut surplus = vec![Ball::ZERO; weights.len()];
-        for (edge, (x, y)) in moves.graph.pairs().enumerate().filter(|(_, (x, y))| x != y) {
-            let flow = moves.rate(edge) * Ball::point(weights[x]);
-            (surplus[x], surplus[y]) = (surplus[x] - flow, surplus[y] + flow);
-        }
-        let sum = |term: &(dyn Fn(usize) -> Interval + Sync)| moves.graph.fold_rows(Interval::ZERO, term, |a, b| a + b);
-        let (total, imbalance) = (sum(&|x| weights[x].into()), sum(&|x| surplus[x].interval().abs()));
-        (total.lo() > 0.0 && longest.is_finite()).then(|| NearLaw { doubt: (imbalance * longest).hi(), weights, total })
-    }
-
-    fn mean(&self, graph: &Graph, g: &[Ball]) -> Interval {
-        let one = |x: usize| (g[x].interval() * self.weights[x], g[x].interval());
-        let (sum, range) = graph.fold_rows((Interval::ZERO, Interval::EMPTY), one, |a, b| (a.0 + b.0, a.1.hull(b.1)));
-        (sum + Interval::within(self.doubt) * Interval::within(range.width())) / self.total
-    }
 }
 
 impl<'a> Gradient<'a> {

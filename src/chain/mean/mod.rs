@@ -2,6 +2,7 @@
 
 mod certify;
 mod gradient;
+mod near_law;
 mod residual;
 
 pub use gradient::Gradient;
