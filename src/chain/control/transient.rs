@@ -49,13 +49,15 @@ impl Control {
         let mut value = Interval::ENTIRE;
         if clock == Clock::Discrete {
             let steps = Weights::only(time.integer().expect("a chain's time is a whole number") as u64);
-            value =
-                Interval::new(f64::NEG_INFINITY, sweeps.knowing(when, start, &steps, Interval::ONE, length, max_steps));
+            value = Interval::new(
+                f64::NEG_INFINITY,
+                sweeps.knowing(when, start, &steps, Interval::ONE, length, max_steps).0,
+            );
         }
         let mut ticks = (length * self.graph.fold_rows(0.0, exit, f64::max)).hi().max(1.0).ceil();
         while clock == Clock::Continuous && ticks.is_finite() {
             let (weights, tick) = (Weights::poisson(ticks, max_steps), length / ticks);
-            let (most, least) = rayon::join(
+            let ((most, n_steps), least) = rayon::join(
                 || sweeps.knowing(when, start, &weights, tick, ticks.into(), max_steps),
                 || {
                     if is_exact && ticks < max_steps as f64 {
@@ -66,7 +68,9 @@ impl Control {
                 },
             );
             value = value.intersect(Interval::new(least, most));
-            let affordable = MAX_EXTRA_WORK / (cost * ticks);
+            // A pass that levels out early still has the window of weights to go through.
+            let n_steps = (n_steps as f64 + 75.0 * ticks.sqrt()).min(ticks);
+            let affordable = (MAX_EXTRA_WORK / (cost * n_steps)).min(0.9 * max_steps as f64 / ticks);
             if value.relative_width() <= gap
                 || value.width() <= 1e-280
                 || time.is_zero()
@@ -125,7 +129,8 @@ impl Sweeps<'_> {
         values
     }
 
-    /// An upper bound. The step is monotone and commutes with constants, so no later step gains more than the last.
+    /// An upper bound, and the steps that it took. The step is monotone and commutes with constants, so no later step
+    /// gains more than the last.
     fn knowing(
         &self,
         when: &When,
@@ -134,7 +139,7 @@ impl Sweeps<'_> {
         tick: Interval,
         ticks: Interval,
         max_steps: u64,
-    ) -> f64 {
+    ) -> (f64, u64) {
         let (last, is_average) = (self.at_the_end(1), matches!(when, When::Over(_)));
         let highest = last.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         let (mut v, mut next) = (if is_average { vec![0.0; last.len()] } else { last.clone() }, last);
@@ -151,7 +156,7 @@ impl Sweeps<'_> {
             {
                 total = total + rest * here + weights.ticks_after(k, ticks) * gains(&v, &next).hi();
                 let bound = if is_average { total / (tick * ticks) } else { total };
-                return if v.iter().all(|value| value.is_finite()) { bound.hi().min(highest) } else { highest };
+                return (if v.iter().all(|value| value.is_finite()) { bound.hi().min(highest) } else { highest }, k);
             }
             std::mem::swap(&mut v, &mut next);
             k += 1;
