@@ -254,6 +254,9 @@ macro_rules! told {
 }
 
 told! {
+    a_model_that_holds_an_answer: "param k = 1\ngenerator coin { state s: bool = false; jump s -> not s at if s then 1 else k }
+fn risk(m) = bound(m, s, params = {k = 50%}).range\nshow risk(coin)\nshow risk(truncate(coin, true))
+fn load(m) = bound(m, n * k, params = {k = 50%}).range\nshow load(desk(calls = mean(coin, s)))";
     a_model_that_was_passed_on: "param k = 1\nfn risk(m) = bound(m, n * k, params = {k = 50%}).range\nshow risk(desk(calls = 2))\nshow risk(desk(calls = k^3))";
     a_model_in_a_loop: "param k = 1\nshow [bound(m, n * k, params = {k = 50%}).range for m in [desk(calls = k^3)]]";
     a_mean_that_lives_in_the_tail: "generator q { state n: nat = 0; jump n -> n + 1 at 1; jump n -> n - 1 at 2 when n > 0 }\nshow sensitivity(q, 3^n)";

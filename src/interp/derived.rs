@@ -39,7 +39,7 @@ impl Evaluation<'_> {
             (world.overrides.clone(), call.given[1..].iter().map(|given| given.cloned()).collect());
         let derived = Derived { how, span: call.span, arguments, env: env.in_world(world) };
         let model = self.script.models.find(Recipe::Derived(parent, Arc::new(derived)), Replaced::new(), overrides);
-        self.build(&model)?;
+        self.validate(&model)?;
         Ok(model)
     }
 

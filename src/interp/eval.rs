@@ -43,6 +43,8 @@ impl Evaluation<'_> {
         let outer = std::mem::take(&mut self.taint);
         let result = work(self);
         let taint = std::mem::replace(&mut self.taint, outer);
+        // No value records the params that went into it.
+        self.taint.params |= taint.params;
         result.inspect_err(|_| self.taint.join(taint)).map(|result| (result, taint))
     }
 

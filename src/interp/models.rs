@@ -248,7 +248,6 @@ impl Evaluation<'_> {
                 .as_ref()
                 .ok_or_else(|| Diagnostic::new(argument.value.span, "a param is replaced by name, as in `M(a = 3)`"))?;
             let value = self.bind(&argument.value, env)?;
-            self.taint.params |= value.taint.params;
             match outer.get(&name.name) {
                 _ if params.contains(&&name.name) => _ = own.insert(name.name.clone(), (value, argument.value.span)),
                 Some(&place) => _ = overrides.insert(place, value),
@@ -280,12 +279,20 @@ impl Evaluation<'_> {
             };
             Ok(Built {
                 instance,
-                taint: Taint { status: taint.status.and(built.taint.status), ..Taint::default() },
+                taint: Taint { status: taint.status.and(built.taint.status), is_refinable: false, ..taint },
                 ..built
             })
         })?;
         self.taint.join(built.taint);
         Ok(built)
+    }
+
+    /// Builds it only to find its faults. It still follows the params that it reads, unlike the answer to a query.
+    pub fn validate(&mut self, model: &Arc<ModelValue>) -> Fallible<()> {
+        let params = self.taint.params;
+        self.build(model)?;
+        self.taint.params = params;
+        Ok(())
     }
 
     /// A model, and the scope of the later arguments of a query on it.
