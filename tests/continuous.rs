@@ -150,15 +150,6 @@ fn a_step_in_a_potential_is_not_taken_for_its_law() {
 const OU: &str = "diffusion ou { param s = 1; state x: real = 0; potential x^2 / 2; noise s }\n";
 const WELL: &str = "diffusion well { state x: real = 0; potential (x^2 - 1)^2 }\n";
 
-macro_rules! told {
-    ($($name:ident: $model:expr, $script:literal;)*) => {$(
-        #[test]
-        fn $name() {
-            insta::assert_snapshot!(transcript(&["-"], &format!("{}{}", $model, $script)));
-        }
-    )*};
-}
-
 told! {
     no_long_run: "diffusion free { state x: real = 0; drift x = 1; noise 1 }\n", "show mean(free, x)";
     another_noise: OU, "show bound(ou, x^2, against = ou(s = 2))";

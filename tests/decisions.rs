@@ -5,7 +5,7 @@ mod common;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use common::{assert_encloses, ends, json, scratch, transcript, uq};
+use common::{assert_encloses, ends, json, scratch, uq};
 
 /// Edges are (from, to, rate, weight). The chain may have transient states and several closed classes.
 #[derive(Clone, Debug)]
@@ -244,36 +244,27 @@ fn a_sweep_gives_what_separate_runs_do_on_any_number_of_threads() {
     }
 }
 
-macro_rules! told {
-    ($($name:ident: $script:literal;)*) => {$(
-        #[test]
-        fn $name() {
-            insta::assert_snapshot!(transcript(&["-"], &format!("{DESK}{}", $script)));
-        }
-    )*};
-}
-
 told! {
-    a_model_that_holds_an_answer: "param k = 1\ngenerator coin { state s: bool = false; jump s -> not s at if s then 1 else k }
+    a_model_that_holds_an_answer: DESK, "param k = 1\ngenerator coin { state s: bool = false; jump s -> not s at if s then 1 else k }
 fn risk(m) = bound(m, s, params = {k = 50%}).range\nshow risk(coin)\nshow risk(truncate(coin, true))
 fn load(m) = bound(m, n * k, params = {k = 50%}).range\nshow load(desk(calls = mean(coin, s)))";
-    a_model_that_was_passed_on: "param k = 1\nfn risk(m) = bound(m, n * k, params = {k = 50%}).range\nshow risk(desk(calls = 2))\nshow risk(desk(calls = k^3))";
-    a_model_in_a_loop: "param k = 1\nshow [bound(m, n * k, params = {k = 50%}).range for m in [desk(calls = k^3)]]";
-    a_mean_that_lives_in_the_tail: "generator q { state n: nat = 0; jump n -> n + 1 at 1; jump n -> n - 1 at 2 when n > 0 }\nshow sensitivity(q, 3^n)";
-    a_worst_case_shows_its_jumps: "show worst_case(desk, n == 2, rates = {call = 10%, serve = 5%})\nshow worst_case(desk, n, eta = 0.01)";
-    a_share_without_its_sign: "show bound(desk, n, rates = 20)";
-    an_unknown_jump: "show bound(desk, n, rates = {cal = 20%})";
-    two_kinds_of_closeness: "show bound(desk, n, rates = 20%, eta = 1)";
-    a_time_with_an_entropy: "show bound(desk, n, eta = 1, time = 2)";
-    a_theorem_with_rates: "show bound(desk, n, rates = 1%, method = \"poincare\")";
-    rates_of_a_chain: "chain c { state x: bool = true; jump x -> not x at 1 }\nshow bound(c, x, rates = 1%)";
-    a_param_that_sets_a_size: "show bound(desk, n, params = {room = 50%})";
-    a_param_that_nothing_reads: "param spare = 1\nshow bound(desk, n, params = {spare = 50%})";
-    a_box_with_negative_rates: "show bound(desk, n, params = {calls = 150%})";
-    a_box_back_to_front: "show bound(desk, n, params = {calls = [3, 1]})";
-    confidence_without_data: "show bound(desk, n, confidence = 95%)";
-    a_short_record: "show bound(fit([1, 2, 2, 1, 1, 2, 1]), s, confidence = 95%).range";
-    a_tolerance_without_a_limit: "show tolerance(desk, n)";
-    a_mean_of_zero: "show sensitivity(desk, count(call) - count(serve))";
-    a_sweep_stops_at_its_first_fault: "show [mean(desk(calls = c), n) for c in [1, 2, -3, -4]]";
+    a_model_that_was_passed_on: DESK, "param k = 1\nfn risk(m) = bound(m, n * k, params = {k = 50%}).range\nshow risk(desk(calls = 2))\nshow risk(desk(calls = k^3))";
+    a_model_in_a_loop: DESK, "param k = 1\nshow [bound(m, n * k, params = {k = 50%}).range for m in [desk(calls = k^3)]]";
+    a_mean_that_lives_in_the_tail: DESK, "generator q { state n: nat = 0; jump n -> n + 1 at 1; jump n -> n - 1 at 2 when n > 0 }\nshow sensitivity(q, 3^n)";
+    a_worst_case_shows_its_jumps: DESK, "show worst_case(desk, n == 2, rates = {call = 10%, serve = 5%})\nshow worst_case(desk, n, eta = 0.01)";
+    a_share_without_its_sign: DESK, "show bound(desk, n, rates = 20)";
+    an_unknown_jump: DESK, "show bound(desk, n, rates = {cal = 20%})";
+    two_kinds_of_closeness: DESK, "show bound(desk, n, rates = 20%, eta = 1)";
+    a_time_with_an_entropy: DESK, "show bound(desk, n, eta = 1, time = 2)";
+    a_theorem_with_rates: DESK, "show bound(desk, n, rates = 1%, method = \"poincare\")";
+    rates_of_a_chain: DESK, "chain c { state x: bool = true; jump x -> not x at 1 }\nshow bound(c, x, rates = 1%)";
+    a_param_that_sets_a_size: DESK, "show bound(desk, n, params = {room = 50%})";
+    a_param_that_nothing_reads: DESK, "param spare = 1\nshow bound(desk, n, params = {spare = 50%})";
+    a_box_with_negative_rates: DESK, "show bound(desk, n, params = {calls = 150%})";
+    a_box_back_to_front: DESK, "show bound(desk, n, params = {calls = [3, 1]})";
+    confidence_without_data: DESK, "show bound(desk, n, confidence = 95%)";
+    a_short_record: DESK, "show bound(fit([1, 2, 2, 1, 1, 2, 1]), s, confidence = 95%).range";
+    a_tolerance_without_a_limit: DESK, "show tolerance(desk, n)";
+    a_mean_of_zero: DESK, "show sensitivity(desk, count(call) - count(serve))";
+    a_sweep_stops_at_its_first_fault: DESK, "show [mean(desk(calls = c), n) for c in [1, 2, -3, -4]]";
 }

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
-use common::{assert_encloses, ends, json, transcript};
+use common::{assert_encloses, ends, json};
 
 /// Two irreducible chains with the same edges. An edge is (from, to, rate, the alternative's rate), in hundredths.
 #[derive(Clone, Debug)]
@@ -230,15 +230,6 @@ const CUBE: &str = "generator cube {
   for i in 1..60 { jump x[i] -> not x[i] at 1 }
   jump fresh -> false at 1
 }\n";
-
-macro_rules! told {
-    ($($name:ident: $model:expr, $script:literal;)*) => {$(
-        #[test]
-        fn $name() {
-            insta::assert_snapshot!(transcript(&["-"], &format!("{}{}", $model, $script)));
-        }
-    )*};
-}
 
 told! {
     ergodic_allows_transient_states: "generator leaky {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use dashu_base::Gcd;
 use hashbrown::HashMap;
 use indexmap::IndexSet;
 
@@ -12,7 +11,6 @@ use super::models::{Built, Replaced};
 use super::value::Value;
 use crate::diag::{Diagnostic, Fallible, Span};
 use crate::expr::{Expr, Name, SpaceId};
-use crate::interval::Rational;
 use crate::model::{Datum, Domain, Dynamics, Jump, Meaning, Model, Variable};
 use crate::quantity::Real;
 use crate::query::Instance;
@@ -187,7 +185,6 @@ fn of_labels(labels: Arc<[Name]>) -> (Domain, Meaning) {
     (Domain::between(0, labels.len() as i64 - 1), Meaning::Label(labels))
 }
 
-/// Codes count in units of one over the common denominator.
 fn of_numbers(numbers: &[Real], span: Span) -> Fallible<(Domain, Meaning)> {
     let unfit = || {
         Diagnostic::new(
@@ -195,18 +192,12 @@ fn of_numbers(numbers: &[Real], span: Span) -> Fallible<(Domain, Meaning)> {
             "the numbers of a domain must be exact, and below 2^60 once their denominators are cleared",
         )
     };
-    let exact = numbers.iter().map(|x| x.exact().ok_or_else(unfit)).collect::<Fallible<Vec<_>>>()?;
-    let mut common = dashu_int::UBig::ONE;
-    for x in &exact {
-        common = &common / (&common).gcd(x.denominator()) * x.denominator();
-        u64::try_from(&common).map_err(|_| unfit())?;
-    }
-    let common = Rational::from(common);
-    let code = |x: &&Rational| {
-        Real::from(*x * &common).integer().filter(|code| code.unsigned_abs() <= Domain::LIMIT.unsigned_abs())
+    let meaning = Meaning::of_numbers(numbers).map_err(|_| unfit())?;
+    let code = |x: &Real| {
+        meaning.code(&Datum::Number(x.clone())).filter(|code| code.unsigned_abs() <= Domain::LIMIT.unsigned_abs())
     };
-    let mut codes = exact.iter().map(code).collect::<Option<Vec<_>>>().ok_or_else(unfit)?;
+    let mut codes = numbers.iter().map(code).collect::<Option<Vec<_>>>().ok_or_else(unfit)?;
     codes.sort_unstable();
     codes.dedup();
-    Ok((Domain::Set(codes.into()), Meaning::Number(Rational::ONE / common)))
+    Ok((Domain::Set(codes.into()), meaning))
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use dashu_base::Gcd;
+
 use crate::diag::{Diagnostic, Fallible, Span};
 use crate::expr::{Expr, Name, joined};
 use crate::interval::Rational;
@@ -83,6 +85,18 @@ impl Domain {
 
 impl Meaning {
     pub const INTEGER: Meaning = Meaning::Number(Rational::ONE);
+
+    /// Counts in units of one over the common denominator. It fails at a number that is not exact, or that takes the
+    /// denominator past 64 bits.
+    pub fn of_numbers<'a>(numbers: impl IntoIterator<Item = &'a Real>) -> Result<Meaning, &'a Real> {
+        let mut common = dashu_int::UBig::ONE;
+        for x in numbers {
+            let below = x.exact().ok_or(x)?.denominator();
+            common = below / below.gcd(&common) * common;
+            u64::try_from(&common).map_err(|_| x)?;
+        }
+        Ok(Meaning::Number(Rational::from_parts(1.into(), common)))
+    }
 
     /// What `code` stands for. One that stands for nothing is given as a number.
     pub fn datum(&self, code: &Real) -> Datum {

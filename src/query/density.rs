@@ -33,12 +33,18 @@ struct Visited<'a> {
 impl Visited<'_> {
     /// An expression of the alternative, in this model's variables.
     fn own(&self, expr: &Expr) -> Expr {
-        expr.replacing(&|index| Some(self.instance.model.variable(self.matching?.iter().position(|&k| k == index)?)))
+        self.matching.map_or_else(|| expr.clone(), |matching| in_base(expr, &self.instance.model, matching))
     }
 }
 
+/// An expression of the alternative, whose variable `matching[k]` is variable k of the base.
+fn in_base(expr: &Expr, base: &Model, matching: &[usize]) -> Expr {
+    expr.replacing(&|index| Some(base.variable(matching.iter().position(|&k| k == index)?)))
+}
+
 impl Query<'_> {
-    /// Also the density, if there is one. Both models start from the base's invariant law if `starts_stationary`.
+    /// Also the density in the base's variables, if there is one. Both models start from the base's invariant law if
+    /// `starts_stationary`.
     pub(super) fn rate_by_formula(
         &mut self,
         alt: &Instance,
@@ -88,7 +94,7 @@ impl Query<'_> {
             }
         };
         let value = if is_exact { self.vetted(value, 1.0) } else { value };
-        Ok((Rate { value, obstacle: None }, Some(formula.expr)))
+        Ok((Rate { value, obstacle: None }, Some(in_base(&formula.expr, &base.model, &matching))))
     }
 
     /// Variable k of the base is variable `matching[k]` of the alternative.

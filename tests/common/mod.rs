@@ -50,3 +50,14 @@ pub fn scratch(name: &str, contents: impl AsRef<[u8]>) -> String {
     std::fs::write(&path, contents).unwrap();
     path
 }
+
+/// A test for each row, which snapshots the transcript of a model and a script.
+#[macro_export]
+macro_rules! told {
+    ($($name:ident: $model:expr, $script:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            insta::assert_snapshot!($crate::common::transcript(&["-"], &format!("{}{}", $model, $script)));
+        }
+    )*};
+}

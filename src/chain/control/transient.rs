@@ -152,7 +152,7 @@ impl Sweeps<'_> {
             let is_spent =
                 k >= max_steps || weights.is_last(k) || rest.hi() * (1.0 + highest.abs()) < 1e-25 * total.magnitude();
             if is_spent
-                || (k % 64 == 63 && weights.is_early(k) && is_level(&v, &next, (ticks.hi() - k as f64).max(1.0)))
+                || (k % 64 == 63 && k < weights.n_early() && is_level(&v, &next, (ticks.hi() - k as f64).max(1.0)))
             {
                 total = total + rest * here + weights.ticks_after(k, ticks) * gains(&v, &next).hi();
                 let bound = if is_average { total / (tick * ticks) } else { total };
@@ -169,8 +169,7 @@ impl Sweeps<'_> {
         let (last, is_average) = (self.at_the_end(0), matches!(when, When::Over(_)));
         let (mut v, mut next) = (vec![0.0; last.len()], vec![0.0; last.len()]);
         let (size, mut doubt) = (self.size(), Interval::ZERO);
-        let end = (0..)
-            .skip_while(|&k| weights.is_early(k))
+        let end = (weights.n_early()..)
             .find(|&k| weights.is_last(k) || weights.term(k).is_some_and(|(_, rest)| rest.hi() < 1e-60))
             .expect("the weights end");
         for k in (0..=end).rev() {
@@ -182,7 +181,7 @@ impl Sweeps<'_> {
                 next.iter_mut().zip(&last).for_each(|(value, &last)| *value = (weight * last + *value).lo());
             }
             // The k steps that are left are like this one, so none gains less.
-            if k % 64 == 63 && weights.is_early(k) && is_level(&v, &next, k as f64) {
+            if k % 64 == 63 && k < weights.n_early() && is_level(&v, &next, k as f64) {
                 let (steps, least) = (Interval::point(k as f64), gains(&v, &next).lo());
                 v = next.iter().map(|&value| (steps * least + value).lo()).collect();
                 doubt = doubt + steps * tick * (Interval::ONE - rest.lo()) * size;

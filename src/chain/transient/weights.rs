@@ -84,9 +84,9 @@ impl Weights {
         }
     }
 
-    /// Whether term `k`, like all before it, has a negligible weight in a Poisson law.
-    pub fn is_early(&self, k: u64) -> bool {
-        k < self.first
+    /// The number of leading terms that share one weight, which is negligible in a Poisson law.
+    pub fn n_early(&self) -> u64 {
+        self.first
     }
 
     pub fn is_last(&self, k: u64) -> bool {

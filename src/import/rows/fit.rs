@@ -1,13 +1,11 @@
 //! The maximum-likelihood chain or generator of an observed sequence: each count of moves from a state, over the steps
 //! or the time that were spent there.
 
-use dashu_base::Gcd;
 use hashbrown::HashMap;
 use indexmap::IndexSet;
 
 use super::Rows;
 use crate::diag::{Diagnostic, Fallible, Span};
-use crate::interval::Rational;
 use crate::model::{Clock, Datum, Domain, Meaning, Model, Sample, Variable};
 use crate::quantity::{Binary, Real};
 
@@ -75,22 +73,17 @@ fn encoded(seen: &[Datum], span: Span) -> Fallible<(Meaning, Vec<i64>)> {
         Diagnostic::new(span, format!("a state must be an exact number of at most 18 digits, but one is {datum}"))
             .with_help("group the values into classes, with `floor` for example")
     };
-    let (mut labels, mut places) = (IndexSet::<_, hashbrown::DefaultHashBuilder>::default(), Vec::new());
-    let mut per_unit = dashu_int::UBig::ONE;
-    for datum in seen {
-        match datum {
-            Datum::Label(label) => places.push(labels.insert_full(label).0 as i64),
-            Datum::Number(x) => {
-                let below = x.exact().ok_or_else(|| unfit(datum))?.denominator();
-                per_unit = below / below.gcd(&per_unit) * per_unit;
-                u64::try_from(&per_unit).map_err(|_| unfit(datum))?;
-            }
-            Datum::Truth(_) => {}
-        }
-    }
     let meaning = match seen[0] {
-        Datum::Label(_) => return Ok((Meaning::Label(labels.into_iter().cloned().collect()), places)),
-        Datum::Number(_) => Meaning::Number(Rational::from_parts(1.into(), per_unit)),
+        Datum::Label(_) => {
+            let mut labels = IndexSet::<_, hashbrown::DefaultHashBuilder>::default();
+            let names = seen.iter().filter_map(|datum| if let Datum::Label(name) = datum { Some(name) } else { None });
+            let places = names.map(|name| labels.insert_full(name).0 as i64).collect();
+            return Ok((Meaning::Label(labels.into_iter().cloned().collect()), places));
+        }
+        Datum::Number(_) => {
+            let numbers = seen.iter().filter_map(|datum| if let Datum::Number(x) = datum { Some(x) } else { None });
+            Meaning::of_numbers(numbers).map_err(|x| unfit(&Datum::Number(x.clone())))?
+        }
         Datum::Truth(_) => Meaning::Truth,
     };
     let code = |datum| {

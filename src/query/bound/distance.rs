@@ -48,10 +48,9 @@ impl Query<'_> {
             _ => {
                 let counted = Average::new(&f.expr)?.counted();
                 let (rate, density) = self.rate_by_formula(alt, base, &counted, horizon, request.starts_stationary)?;
-                let in_base = |index| Some(base.model.variable(matching.iter().position(|&k| k == index)?));
                 let actual = (!request.starts_stationary)
                     .then(|| self.quietly(|quiet| quiet.certified_mean(alt, &there, over.as_ref())).ok());
-                (rate, density.map(|density| Local::Formula(density.replacing(&in_base))), actual.flatten())
+                (rate, density.map(Local::Formula), actual.flatten())
             }
         };
         let Rate { value: eta, obstacle } = rate;

@@ -20,7 +20,7 @@ impl Query<'_> {
     /// Theorem (Khasminskii): it is enough that AV ≤ cV + b, where V is the squared distance from 0.
     pub(super) fn never_explodes(&mut self, instance: &Instance) -> Fallible<bool> {
         let model = &instance.model;
-        let size = sum((0..model.variables.len()).map(|index| model.variable(index).square()));
+        let size = squared_distance(model);
         let is_tame =
             |drift: Expr| supremum(&(drift - size.clone() * Expr::constant(1 << 40)), &[Cell::of(model)]).is_finite();
         Ok(!matches!(*instance.law(), Law::Unknown)
@@ -43,6 +43,10 @@ impl Query<'_> {
             _ => by_drift(&instance.model),
         })
     }
+}
+
+fn squared_distance(model: &Model) -> Expr {
+    sum((0..model.variables.len()).map(|index| model.variable(index).square()))
 }
 
 /// Theorem (Foster, Khasminskii): with smooth coefficients and noise in every direction, a function V that grows without
@@ -78,7 +82,7 @@ fn by_drift(model: &Model) -> Verdict {
     let is_noisy =
         if matches!(model.dynamics, Dynamics::Kernel(_)) { Comparison::Greater } else { Comparison::NotEqual };
     let is_regular = Expr::all(spreads.iter().map(|spread| spread.clone().is(is_noisy, zero())).chain(slopes));
-    let Ok(drift) = model.drift(&sum((0..model.variables.len()).map(|index| model.variable(index).square()))) else {
+    let Ok(drift) = model.drift(&squared_distance(model)) else {
         return Verdict::Undecided("the drift of the squared distance from 0 is too long a formula".to_owned());
     };
     if !matches!(Prover::with_share(4).always(&drift.is_defined().and(is_regular), &everywhere), Outcome::Proved) {
