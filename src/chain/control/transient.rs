@@ -24,6 +24,8 @@ struct Sweeps<'a> {
     ends: Vec<[f64; 2]>,
     earnings: Vec<[f64; 2]>,
     weights: Vec<[f64; 2]>,
+    /// The greatest rate, or 1 if that is more.
+    fastest: f64,
 }
 
 impl Control {
@@ -35,7 +37,9 @@ impl Control {
         let ends: Vec<[f64; 2]> =
             self.ends.iter().map(|[lo, hi]| [lo.interval().lo().max(0.0), hi.interval().hi()]).collect();
         let is_exact = self.ends.iter().flatten().all(|end| end.interval().relative_width() <= 8.0 * ROUNDING);
-        let sweeps = Sweeps { control: self, ends, earnings: both(&self.earnings), weights: both(&self.weights) };
+        let fastest = ends.iter().map(|&[_, hi]| hi).fold(1.0, f64::max);
+        let sweeps =
+            Sweeps { control: self, ends, earnings: both(&self.earnings), weights: both(&self.weights), fastest };
         let exit = |x: usize| {
             self.graph
                 .edges(x)
@@ -99,8 +103,10 @@ fn is_level(old: &[f64], new: &[f64], steps: f64) -> bool {
 
 impl Sweeps<'_> {
     /// Sets `next` to v + `tick`·H, with earnings and weights scaled by `share`, rounded up if `side` is 1 and else down.
-    fn step(&self, v: &[f64], next: &mut [f64], tick: f64, share: f64, side: usize) {
+    fn step(&self, v: &[f64], next: &mut [f64], tick: Interval, share: f64, side: usize) {
         let (graph, kind_of, sign) = (&*self.control.graph, &self.control.kind_of, if side == 1 { 1.0 } else { -1.0 });
+        // What underflows in a row is then multiplied by the tick, and perhaps by a rate.
+        let underflow = 1e-300 + tick.hi() * self.fastest * 1e-313;
         let row = |x: usize| {
             let mut total = share * self.earnings[x][side];
             let mut size = total.abs();
@@ -110,10 +116,10 @@ impl Sweeps<'_> {
                 total += (lo * (weight + change)).max(hi * (weight + change));
                 size += hi * (weight.abs() + change.abs());
             }
-            // This covers the rates, the tick and the share, as well as the arithmetic.
-            let error =
-                (graph.row(x).len() + 40) as f64 * ROUNDING * tick * size + 3.0 * ROUNDING * v[x].abs() + 1e-300;
-            v[x] + tick * total + sign * error
+            // This covers the rates and the share, as well as the arithmetic.
+            let roundings = (graph.row(x).len() + 40) as f64 * (tick.hi() * size) + 3.0 * v[x].abs();
+            let outer_tick = if sign * total > 0.0 { tick.hi() } else { tick.lo() };
+            v[x] + outer_tick * total + sign * (roundings * ROUNDING + underflow)
         };
         if next.len() < 2000 {
             next.iter_mut().enumerate().for_each(|(x, slot)| *slot = row(x))
@@ -125,7 +131,7 @@ impl Sweeps<'_> {
     /// What is earned per unit time at the best rates.
     fn at_the_end(&self, side: usize) -> Vec<f64> {
         let mut values = vec![0.0; self.earnings.len()];
-        self.step(&values.clone(), &mut values, 1.0, 1.0, side);
+        self.step(&values.clone(), &mut values, Interval::ONE, 1.0, side);
         values
     }
 
@@ -141,14 +147,14 @@ impl Sweeps<'_> {
         max_steps: u64,
     ) -> (f64, u64) {
         let (last, is_average) = (self.at_the_end(1), matches!(when, When::Over(_)));
-        let highest = last.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let highest = last.iter().map(|&value| Interval::point(value).hi()).fold(f64::NEG_INFINITY, f64::max);
         let (mut v, mut next) = (if is_average { vec![0.0; last.len()] } else { last.clone() }, last);
         let (mut total, mut k) = (Interval::ZERO, 0);
         loop {
             let ((weight, rest), here) =
                 (weights.term(k).expect("the last term ends the loop"), start.average(|x| v[x].into()));
             total = total + weight * here;
-            self.step(&v, &mut next, tick.hi(), is_average.into(), 1);
+            self.step(&v, &mut next, tick, is_average.into(), 1);
             let is_spent =
                 k >= max_steps || weights.is_last(k) || rest.hi() * (1.0 + highest.abs()) < 1e-25 * total.magnitude();
             if is_spent
@@ -174,7 +180,7 @@ impl Sweeps<'_> {
             .expect("the weights end");
         for k in (0..=end).rev() {
             let (weight, rest) = weights.term(k).expect("it is not past the last");
-            self.step(&v, &mut next, tick.mid(), if is_average { rest.lo().max(0.0) } else { 0.0 }, 0);
+            self.step(&v, &mut next, tick, if is_average { rest.lo().max(0.0) } else { 0.0 }, 0);
             if is_average {
                 doubt = doubt + tick * rest.width() * size;
             } else if weight.hi() > 1e-290 {
