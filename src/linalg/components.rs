@@ -13,8 +13,16 @@ pub struct Components {
 impl Components {
     /// Every state must be reachable from state 0.
     pub fn new(graph: &Graph) -> Components {
+        Components::numbered(graph, if all_return(graph) { (vec![0; graph.n_states()], 1) } else { tarjan(graph) })
+    }
+
+    /// For a graph that may be in several pieces.
+    pub fn of_any(graph: &Graph) -> Components {
+        Components::numbered(graph, tarjan(graph))
+    }
+
+    fn numbered(graph: &Graph, (of_state, count): (Vec<u32>, usize)) -> Components {
         let n = graph.n_states();
-        let (of_state, count) = if all_return(graph) { (vec![0; n], 1) } else { tarjan(graph) };
         let mut is_closed = vec![true; count];
         if count > 1 {
             let leaving = graph.pairs().filter(|&(x, y)| of_state[x] != of_state[y]);
@@ -63,11 +71,18 @@ fn tarjan(graph: &Graph) -> (Vec<u32>, usize) {
     const NONE: u32 = u32::MAX;
     let n = graph.n_states();
     let (mut component, mut low) = (vec![NONE; n], vec![NONE; n]);
-    let (mut open, mut count) = (vec![0u32], 0);
+    let (mut open, mut count) = (Vec::new(), 0);
     // Each frame is a state, its place in `open`, and its next edge.
-    let mut frames = vec![(0u32, 0u32, graph.row(0).start as u32)];
-    low[0] = 0;
-    while let Some((x, place, edge)) = frames.pop() {
+    let mut frames: Vec<(u32, u32, u32)> = Vec::new();
+    let mut roots = 0..n;
+    loop {
+        let Some((x, place, edge)) = frames.pop() else {
+            let Some(root) = roots.find(|&x| low[x] == NONE) else { return (component, count as usize) };
+            low[root] = 0;
+            frames.push((root as u32, 0, graph.row(root).start as u32));
+            open.push(root as u32);
+            continue;
+        };
         let state = x as usize;
         let mut unseen = None;
         for edge in edge as usize..graph.row(state).end {
@@ -89,5 +104,4 @@ fn tarjan(graph: &Graph) -> (Vec<u32>, usize) {
             count += 1;
         }
     }
-    (component, count as usize)
 }

@@ -76,7 +76,7 @@ impl Control {
         let states: Vec<u32> = (0..n as u32).filter(|&x| !must_leave[x as usize]).collect();
         (!states.is_empty()).then_some(())?;
         let (inner, _) = self.restricted(&states, |y| states.binary_search(&(y as u32)).ok());
-        let components = Components::new(&inner.graph);
+        let components = Components::of_any(&inner.graph);
         (0..components.count())
             .map(|k| inner.part(components.members(k), |y| components.of(y) == k).0.value.hi())
             .reduce(f64::max)
