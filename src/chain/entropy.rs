@@ -35,21 +35,19 @@ impl<'a> Entropy<'a> {
         let (mut known, mut rates, mut forbidden) = (HashMap::new(), Vec::new(), None);
         for (x, &partner) in partners.iter().enumerate() {
             let rate = partner.and_then(|partner| {
-                let mut own = merged(alt, x, &alt_groups, &mut alt_kinds, |y| partners[y]).into_iter().peekable();
-                let mut total = Interval::ZERO;
-                for (key, kind) in merged(base, partner, &base_groups, &mut base_kinds, Some) {
-                    let other = own.next_if(|&(own_key, _)| own_key == key).map(|(_, kind)| kind);
-                    let rate = || other.map_or(Real::ZERO, |kind| alt_kinds.get(kind).rate.clone());
-                    total = total
-                        + *known
-                            .entry((other, kind))
-                            .or_insert_with(|| divergence(&rate(), &base_kinds.get(kind).rate));
-                }
-                // What is left has no counterpart. Its probability may be a remainder that is not surely above 0.
-                match own.map(|(_, kind)| alt_kinds.get(kind).rate.is_positive()).max() {
+                let own = merged(alt, x, &alt_groups, &mut alt_kinds, |y| partners[y]);
+                let others = merged(base, partner, &base_groups, &mut base_kinds, Some);
+                let term = |&(key, kind): &(Key, u32)| {
+                    let own = kind_at(&own, key);
+                    let rate = || own.map_or(Real::ZERO, |kind| alt_kinds.get(kind).rate.clone());
+                    *known.entry((own, kind)).or_insert_with(|| divergence(&rate(), &base_kinds.get(kind).rate))
+                };
+                // The probability of a move with no counterpart may be a remainder that is not surely above 0.
+                let unmatched = own.iter().filter(|&&(key, _)| kind_at(&others, key).is_none());
+                match unmatched.map(|&(_, kind)| alt_kinds.get(kind).rate.is_positive()).max() {
                     Some(true) => None,
                     Some(false) => Some(Interval::NON_NEGATIVE),
-                    None => Some(total),
+                    None => Some(others.iter().map(term).sum()),
                 }
             });
             forbidden = forbidden.or(rate.is_none().then_some(x));
@@ -79,6 +77,11 @@ impl<'a> Entropy<'a> {
             (stretch, depth) = (stretch.end..last + 1, depth + 1);
         }
         Some((x, depth))
+    }
+
+    /// Whether some state's entropy has no upper bound, so that it may hide a move that the base lacks.
+    pub fn may_be_infinite(&self) -> bool {
+        self.rates.iter().any(|rate| !rate.interval().is_finite())
     }
 
     pub fn starts_alike(&self) -> bool {
@@ -148,6 +151,10 @@ fn merged(
         is_same
     });
     row
+}
+
+fn kind_at(row: &[(Key, u32)], key: Key) -> Option<u32> {
+    row.binary_search_by_key(&key, |&(key, _)| key).ok().map(|place| row[place].1)
 }
 
 /// a log(a/b) - a + b, which is b ((1 + t) log(1 + t) - t) for t = a/b - 1.

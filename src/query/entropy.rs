@@ -107,6 +107,8 @@ impl Query<'_> {
         let rates = entropy.in_alt();
         let value = window
             .map_or_else(|| rates.mean(), |(length, start)| rates.transient_mean(&When::Over(length.clone()), start));
+        // A mean passes over transient states, but one forbidden move there makes every path entropy infinite.
+        let value = if entropy.may_be_infinite() { value.hull(&Quantity::infinity()) } else { value };
         Rate { value: self.vetted(value.not_negative(), 1.0), obstacle }
     }
 }
