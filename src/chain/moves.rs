@@ -29,7 +29,7 @@ impl Kind {
     pub fn wide(&self) -> (Wide, f64) {
         match &self.rate {
             Real::Exact(rate) => Wide::of_rational(rate),
-            rate => (Wide::new(rate.interval().hi()), rate.interval().relative_width().next_up()),
+            rate => (Wide::new(rate.interval().hi().min(f64::MAX)), rate.interval().relative_width().next_up()),
         }
     }
 }

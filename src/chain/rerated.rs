@@ -24,7 +24,7 @@ impl Chain {
                 .jump
                 .map_or(Ok(kind.rate.clone()), |jump| Binary::Mul.apply(&kind.rate, &factors[jump as usize]))
                 .ok()?;
-            (rate.estimate() < 1e290).then(|| Kind { jump: kind.jump, ball: rate.ball(), rate })
+            (rate.interval().hi() < 1e290).then(|| Kind { jump: kind.jump, ball: rate.ball(), rate })
         };
         let kinds = Arc::new(self.moves.kinds.iter().map(scaled).collect::<Option<_>>()?);
         Some(self.with_moves(model, Moves { kinds, ..self.moves.clone() }))

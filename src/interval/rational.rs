@@ -15,7 +15,7 @@ pub fn parse_decimal(text: &str) -> Option<Rational> {
     let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     let exponent = exponent.parse::<i64>().ok()?.checked_sub(fraction.len() as i64)?;
-    if exponent.abs() > MAX_DECIMAL_EXPONENT || digits.len() as i64 > MAX_DECIMAL_EXPONENT {
+    if exponent.saturating_abs() > MAX_DECIMAL_EXPONENT || digits.len() as i64 > MAX_DECIMAL_EXPONENT {
         return None;
     }
     let mantissa = Rational::from(format!("{whole}{fraction}").parse::<IBig>().ok()?);

@@ -132,4 +132,5 @@ fn nan_encloses_everything() {
 fn decimals_are_read_exactly() {
     assert_eq!(parse_decimal("2.50e-1"), Some(Rational::ONE / Rational::from(4)));
     assert_eq!(parse_decimal("1e99999999999"), None);
+    assert_eq!(parse_decimal(&format!("1e{}", i64::MIN)), None);
 }

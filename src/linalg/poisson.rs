@@ -203,7 +203,11 @@ impl Direct {
         }
         let weights: Vec<Wide> = match weights.iter().all(|weight| weight.is_finite() && *weight >= 0.0) {
             true => weights.into_iter().map(Wide::new).collect(),
-            false => Factors::new(Arc::clone(&pattern), graph, |edge| Wide::new(rates.rate(edge))).weights(),
+            false => {
+                // A tilted rate may have underflowed, which would leave a pivot of 0.
+                let rate = |edge: usize| Wide::new(rates.rate(edge).max(f64::MIN_POSITIVE));
+                Factors::new(Arc::clone(&pattern), graph, rate).weights()
+            }
         };
         let likeliest = (0..weights.len()).fold(0, |best, x| if weights[x] > weights[best] { x } else { best });
         Some(Direct::of(Factors::new(Arc::new(pattern.ending_with(graph, likeliest)?), graph, |edge| rates.rate(edge))))

@@ -56,6 +56,11 @@ pub fn diagnose(model: &Model, tape: &Tape, site: &Site, state: &[i64]) -> Falli
     Ok(())
 }
 
+pub fn too_fast(model: &Model, site: &Site, state: &[i64]) -> Diagnostic {
+    let (jump, place) = (model.jumps[site.jump as usize].describe(), model.describe(state));
+    Diagnostic::new(site.branch.rate_span, format!("the rate of {jump} is above the limit of 1e300 when {place}"))
+}
+
 pub fn wrong_total(model: &Model, span: Span, total: &Real, state: &[i64]) -> Diagnostic {
     Diagnostic::new(span, format!("the probabilities sum to {total}, not 1, when {}", model.describe(state)))
 }

@@ -70,7 +70,7 @@ impl<'a> Entry<'a> {
     /// Its packed state, rate and packed target. Anything that may be a fault is left for compiled code to report.
     fn edge(&self, layout: &Layout) -> Option<(u64, &'a Real, u64)> {
         let packed = |code: i64| Some(layout.pack([code])?[0]);
-        let rate = self.rate.as_constant().filter(|rate| rate.is_positive() && rate.estimate() <= MAX_RATE / 2.0)?;
+        let rate = self.rate.as_constant().filter(|rate| rate.is_positive() && rate.interval().hi() <= MAX_RATE)?;
         Some((packed(self.from)?, rate, packed(code(self.to)?)?))
     }
 }

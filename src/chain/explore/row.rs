@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::code::{Site, Tag};
+use super::code::{MAX_RATE, Site, Tag};
 use super::{Stop, faults};
 use crate::chain::moves::Kinds;
 use crate::diag::Diagnostic;
@@ -129,6 +129,12 @@ impl<'a> Row<'a> {
             let (kind, faulty) = so_far.expect("a jump has a factor");
             if let Some(at) = faulty {
                 return Err(self.fault(records, at));
+            }
+            // Each factor is within the limit, but their product need not be.
+            let rate = self.kinds.get(kind).ball;
+            if rate.estimate() + rate.radius() > 1.001 * MAX_RATE {
+                let site = &self.sites[Tag(records.words[starts[0]]).site()];
+                return Err(faults::too_fast(self.model, site, &self.codes(records.state)).into());
             }
             self.found.push(kind);
             self.targets.extend(target.iter());
