@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{self, AtomicU64};
 
 use dashu_base::BitTest;
@@ -24,8 +24,8 @@ pub enum Real {
 pub struct Enclosure {
     interval: Interval,
     estimate: f64,
-    /// A serial number; or, with the top bit set, a hash of the operation and operands that gave it.
-    identity: u64,
+    /// 0 and a serial number; or an odd word and another, which hash the operation and operands that gave it.
+    identity: [u64; 2],
     /// Known for a rational multiple of the square root of a rational, such as the size of a noise.
     square: Option<std::sync::Arc<Rational>>,
 }
@@ -98,11 +98,17 @@ impl Real {
     }
 
     /// Makes it the same number as any other that was worked out in the same way, unless it is one of the operands.
+    ///
+    /// Two different numbers would be confused if their ends and 127 bits of hash all agreed. One word would be too
+    /// few: many numbers may have the same ends, and among 2^32 of them two would be likely to collide.
     pub(super) fn result_of(self, operation: impl Hash, operands: &[&Real]) -> Real {
         match self {
             Real::Enclosed(x) if !operands.contains(&&self) => {
-                let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((operation, operands));
-                Real::Enclosed(Enclosure { identity: hash | 1 << 63, ..x })
+                let mut hasher = DefaultHasher::new();
+                (operation, operands).hash(&mut hasher);
+                let first = hasher.finish();
+                hasher.write_u8(0);
+                Real::Enclosed(Enclosure { identity: [first | 1, hasher.finish()], ..x })
             }
             unchanged => unchanged,
         }
@@ -170,7 +176,7 @@ impl From<Interval> for Real {
         if interval.lo() == interval.hi() && interval.is_finite() {
             return Real::Exact(rational_of(interval.lo()));
         }
-        let identity = NEXT_IDENTITY.fetch_add(1, atomic::Ordering::Relaxed);
+        let identity = [0, NEXT_IDENTITY.fetch_add(1, atomic::Ordering::Relaxed)];
         Real::Enclosed(Enclosure { interval, estimate: interval.mid(), identity, square: None })
     }
 }
@@ -190,8 +196,8 @@ impl Eq for Real {}
 impl Hash for Real {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
-            Real::Exact(x) => x.hash(state),
-            Real::Enclosed(x) => x.identity.hash(state),
+            Real::Exact(x) => (true, x).hash(state),
+            Real::Enclosed(x) => (false, x.identity).hash(state),
         }
     }
 }
