@@ -56,6 +56,11 @@ impl Balls {
         Balls::from_fn(self.n, |i, j| self[(j, i)])
     }
 
+    pub fn map(mut self, f: impl Fn(Ball) -> Ball) -> Balls {
+        self.entries.iter_mut().for_each(|entry| *entry = f(*entry));
+        self
+    }
+
     pub fn plus(&self, factor: Ball, other: &Balls) -> Balls {
         let mut sum = self.clone();
         add_multiple(&mut sum.entries, factor, &other.entries);
@@ -113,10 +118,10 @@ impl Balls {
         let size = (time.interval().abs() * self.norm()).hi();
         let halvings = (size < 1e17).then(|| (size.max(1e-3).log2() + 6.1).ceil().max(0.0) as i32)?;
         let (step, identity) = (time * Ball::point(2f64.powi(-halvings)), Balls::identity(self.n));
-        let mut power = (1..=12)
+        let series = (1..=12)
             .rev()
             .fold(identity.clone(), |rest, k| identity.plus(step / Ball::point(f64::from(k)), &self.times(&rest)));
-        power.entries.iter_mut().for_each(|entry| *entry = *entry + Interval::within(2f64.powi(-110)).into());
+        let power = series.map(|entry| entry + Interval::within(2f64.powi(-110)).into());
         Some((0..halvings).fold(power, |power, _| power.times(&power)))
     }
 

@@ -1,6 +1,9 @@
 //! Sparse graphs, and the fast inexact solvers that propose vectors for a certificate to judge.
 //!
 //! [`Poisson`] is the one linear solver. It picks among elimination, a Krylov method and multilevel aggregation.
+//!
+//! Not everything here only proposes. Certificates trust the graphs and their [`Components`], [`Balls`], the rounding
+//! bounds of [`Factors`] on a [`Pattern`], of [`Levels`] and of [`dot`], and [`dense::least_eigenvalue`].
 
 mod arnoldi;
 mod balls;

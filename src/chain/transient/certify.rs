@@ -2,7 +2,7 @@
 //! negative entry once λ is at least t times every diagonal entry's size.
 
 use super::series::{Bounds, Step, log_after};
-use super::squaring::{Dense, Squaring};
+use super::squaring::{Squaring, hull};
 use super::weights::Weights;
 use super::{Operator, Start, When};
 use crate::chain::Reward;
@@ -31,10 +31,10 @@ fn steps(time: &Real) -> u64 {
 impl Reward<'_> {
     pub fn transient_mean(&self, when: &When, start: &Start) -> Quantity {
         let (chain, When::At(time) | When::Over(time)) = (self.chain(), when);
-        let f = Dense::column(map_rows(chain.graph(), |x| self.rate(x)));
-        let (range, operator) = (f.hull(), Operator::plain(chain));
+        let f = map_rows(chain.graph(), |x| self.rate(x));
+        let (range, operator) = (hull(&f), Operator::plain(chain));
         if time.is_zero() {
-            return Quantity::certified(start.average(|x| f.entries[x].interval()));
+            return Quantity::certified(start.average(|x| f[x].interval()));
         }
         let ticks = ticks(&operator, time);
         if range.width() == 0.0 || !(range.width() + ticks).is_finite() {
@@ -52,13 +52,11 @@ impl Reward<'_> {
         };
         // The series keeps relative accuracy for a function that is not negative.
         let (sign, base) = if range.hi() <= 0.0 { (-1.0, 0.0) } else { (1.0, range.lo().min(0.0)) };
-        let v = Bounds::new(
-            f.entries.iter().map(|&value| ((value - Ball::point(base)).interval() * sign).max(Interval::ZERO)),
-        );
+        let v = Bounds::new(f.iter().map(|&value| ((value - Ball::point(base)).interval() * sign).max(Interval::ZERO)));
         let (sum, is_finished) = step.expectation(v, &weights, start, max_steps);
         let mut mean = (sum * sign + base).intersect(range);
         if let Some(squaring) = squaring.filter(|_| !is_finished) {
-            let (at_end, on_average) = squaring.expectations(f);
+            let (at_end, on_average) = squaring.expectations(&f);
             let values = if matches!(when, When::At(_)) { at_end } else { on_average };
             mean = mean.intersect(start.average(|x| values[x]));
         }
