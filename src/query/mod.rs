@@ -46,8 +46,8 @@ pub struct Instance {
     facts: Arc<facts::Facts>,
     /// How it differs from the model that it was made from, where its jumps do not make that plain.
     pub note: Option<String>,
-    /// A chain that may have the same edges.
-    template: Option<Arc<Chain>>,
+    template: Option<reuse::Template>,
+    shape: Arc<Cache<reuse::Shape>>,
 }
 
 /// The reachable states of a model with jumps.
@@ -66,6 +66,7 @@ impl Instance {
             facts: Arc::default(),
             note: None,
             template: None,
+            shape: Arc::default(),
         }
     }
 
@@ -131,11 +132,9 @@ impl Query<'_> {
             ));
         }
         self.need_markov(instance)?;
-        instance.space.try_get(|| {
-            match instance.template.as_ref().and_then(|chain| reuse::rerated(chain, &instance.model)) {
-                Some(chain) => Ok(Space::Listed(Arc::new(chain))),
-                None => infinite::survey(&instance.model, &self.context),
-            }
+        instance.space.try_get(|| match instance.rerated() {
+            Some(chain) => Ok(Space::Listed(Arc::new(chain))),
+            None => infinite::survey(&instance.model, &self.context),
         })
     }
 
