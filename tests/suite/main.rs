@@ -3,6 +3,7 @@
 #[macro_use]
 mod common;
 
+mod awkward;
 mod closed_forms;
 mod continuous;
 mod data;
