@@ -84,15 +84,14 @@ impl Instance {
         self.parent.as_deref().filter(|_| self.model.wait.is_some()).unwrap_or(self)
     }
 
-    /// The model in continuous time whose generator is the same: P - I, for a chain with jumps.
+    /// For a model that is not listed: the one in continuous time whose generator is the same, P - I for a chain with jumps.
     fn as_generator(&self) -> Instance {
-        match self.model.clock() == Clock::Discrete && !self.model.is_continuous() {
-            true => Instance {
-                facts: Arc::clone(&self.facts),
-                ..Instance::new(Model { dynamics: Dynamics::Generator, ..Model::clone(&self.model) })
-            },
-            false => self.clone(),
+        if self.model.clock() == Clock::Continuous || self.model.is_continuous() {
+            return self.clone();
         }
+        // A move's probability includes the chance that its command is the one picked.
+        let flat = self.model.flattened().expect("a model that is not listed has its moves");
+        Instance { facts: Arc::clone(&self.facts), ..Instance::new(Model { dynamics: Dynamics::Generator, ..flat }) }
     }
 
     /// Whether it is a kernel, a scheme or a sampler.

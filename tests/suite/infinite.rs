@@ -1,6 +1,6 @@
 //! Models with infinitely many states, against closed forms.
 
-use crate::common::{assert_encloses, ends, json};
+use crate::common::{assert_encloses, ends, json, scratch};
 
 const SERVERS: &str = "generator servers { param inflow = 6; state n: nat = 0
   jump arrive: n -> n + 1 at inflow; jump n -> n - 1 at 2 * n }\n";
@@ -61,6 +61,28 @@ fn networks_phases_resets_and_steps_have_their_means() {
 }
 
 /// Jumps that double the state rule out every geometric function.
+#[test]
+fn a_choice_among_commands_halves_the_probabilities_of_an_endless_chain() {
+    let path = scratch(
+        "two_commands.pm",
+        "dtmc module walk n: int init 0;
+        [] n >= 0 -> 0.4: (n' = n + 1) + 0.6: (n' = n); [] n > 0 -> (n' = n - 1); [] n = 0 -> (n' = n); endmodule",
+    );
+    let free = scratch(
+        "free_walk.pm",
+        "dtmc module walk n: int init 0;
+        [] true -> 0.4: (n' = n + 1) + 0.6: (n' = n); [] true -> (n' = n - 1); endmodule",
+    );
+    let script = format!(
+        "let walk = load({path:?}); show growth = kappa(walk, n == 0)
+        show held = mean(truncate(load({free:?}), n >= 0), n)"
+    );
+    let results = &json(&script)["results"];
+    // Both step up with 0.2 and down with 0.5. The eigenvector is 3^-n, and the law falls as 0.4^n.
+    assert_encloses(&results["growth"], 13.0 / 15.0, 1e-7);
+    assert_encloses(&results["held"], 2.0 / 3.0, 1e-7);
+}
+
 #[test]
 fn a_liapunov_function_that_was_checked_is_used() {
     let model =

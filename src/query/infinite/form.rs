@@ -24,11 +24,11 @@ pub fn check(space: &Unlisted, span: Span) -> Fallible<()> {
     let total = sum(space.moves.iter().map(|own| own.times(number(1))));
     let is_total = |op: Comparison, value: i64| total.clone().is(op, number(value));
     let sums = match model.dynamics {
-        Dynamics::Chain { stays } if stays || model.constraint.is_some() => Some(is_total(Comparison::LessOrEqual, 1)),
-        Dynamics::Chain { .. } | Dynamics::UniformChoice => {
-            Some(is_total(Comparison::Equal, 1).or(is_total(Comparison::Equal, 0)))
+        Dynamics::Generator => None,
+        _ if matches!(model.dynamics, Dynamics::Chain { stays: true }) || model.constraint.is_some() => {
+            Some(is_total(Comparison::LessOrEqual, 1))
         }
-        _ => None,
+        _ => Some(is_total(Comparison::Equal, 1).or(is_total(Comparison::Equal, 0))),
     };
     for (span, what, claim) in
         space.moves.iter().map(is_sound).chain(sums.map(|claim| (span, "the probabilities sum to 1".to_owned(), claim)))
