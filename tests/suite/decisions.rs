@@ -242,6 +242,28 @@ fn a_sweep_gives_what_separate_runs_do_on_any_number_of_threads() {
     }
 }
 
+/// The mean of s is on / (on + off).
+const SWITCH: &str = "param on = 1; param off = 1
+generator switch { state s: bool = false; jump s -> not s at if s then off else on }\n";
+
+#[track_caller]
+fn assert_spans(range: &serde_json::Value, [least, most]: [f64; 2]) {
+    let (lo, hi) = ends(range);
+    assert!((0.0..1e-3).contains(&(least + 1e-15 - lo)) && (0.0..1e-3).contains(&(hi + 1e-15 - most)), "{range}");
+}
+
+#[test]
+fn a_variable_with_the_name_of_a_param_does_not_move_its_box() {
+    let script = "fn risk(on) = bound(switch(on = 2 * on), s, params = {on = 50%}).range; show doubled = risk(1)
+        show pulls = [sensitivity(switch(off = on^2 / 25), s).params.on for on in [5]]
+        generator own { param on = 1; state s: bool = false; jump s -> not s at if s then 1 else on }
+        show swept = [bound(own(on = on), s, params = {on = 50%}).range for on in [2]]";
+    let results = &json(&format!("{SWITCH}{script}"))["results"];
+    assert_spans(&results["doubled"], [0.5, 0.75]);
+    assert_spans(&results["swept"][0], [0.5, 0.75]);
+    assert_encloses(&results["pulls"][0], 0.5, 1e-8);
+}
+
 told! {
     a_model_that_holds_an_answer: DESK, "param k = 1\ngenerator coin { state s: bool = false; jump s -> not s at if s then 1 else k }
 fn risk(m) = bound(m, s, params = {k = 50%}).range\nshow risk(coin)\nshow risk(truncate(coin, true))

@@ -8,7 +8,7 @@ use crate::check::{no_such_jump, no_such_param, wrong_type};
 use crate::diag::{Diagnostic, Fallible, Span, listed};
 use crate::expr::Name;
 use crate::interp::Evaluation;
-use crate::interp::env::{Binding, Overrides, Taint};
+use crate::interp::env::{Binding, Entry, Env, Overrides, Taint};
 use crate::interp::models::{Built, Recipe, Replaced};
 use crate::interp::value::Value;
 use crate::model::Model;
@@ -92,13 +92,16 @@ impl Evaluation<'_> {
     fn open(&mut self, asked: &Asked, names: &[Name], span: Span) -> Fallible<Open> {
         let (known, mut own, mut overrides, mut values) =
             (self.params_of(asked), Replaced::new(), Overrides::new(), Vec::new());
+        // A loop's variable or an argument may have a param's name, and must not lend it a value.
+        let scope =
+            Env::new(Arc::clone(&asked.env.world), asked.env.visible).with(Entry::Query(Arc::clone(&asked.built)));
         for (k, name) in names.iter().enumerate() {
             let binding = Binding { value: Value::Formula(Open::param(k)), taint: Taint::default() };
             match known.get(name).ok_or_else(|| no_such_param(name, span, known.keys()))? {
                 None => _ = own.insert(name.clone(), (binding, span)),
                 Some(place) => _ = overrides.insert(*place, binding),
             }
-            let value = self.name(name, span, asked.env)?;
+            let value = self.name(name, span, &scope)?;
             let Value::Number(value) = value else {
                 return Err(Diagnostic::new(
                     span,
