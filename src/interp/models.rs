@@ -211,7 +211,14 @@ impl Evaluation<'_> {
         let is_left_behind = |(place, new): &(&usize, &Binding)| {
             taint.params & param_bit(**place) != 0 && !model.overrides.get(place).is_some_and(|own| own.is_same(new))
         };
-        let is_held = env.entries().any(|entry| matches!(entry, Entry::Variable(_, held) if held.taint.params != 0));
+        // A function that is held still reads the params as they were when it was named.
+        let is_held = env.entries().any(|entry| match entry {
+            Entry::Variable(_, held) | Entry::Member(_, held) => {
+                held.taint.params != 0 || matches!(held.value, Value::Function(_))
+            }
+            Entry::Query(built) => built.taint.params != 0,
+            Entry::Block(_) => false,
+        });
         match overrides.iter().find(is_left_behind).filter(|_| is_held) {
             None => Ok(model),
             Some((&place, _)) => {
@@ -250,7 +257,12 @@ impl Evaluation<'_> {
             let value = self.bind(&argument.value, env)?;
             match outer.get(&name.name) {
                 _ if params.contains(&&name.name) => _ = own.insert(name.name.clone(), (value, argument.value.span)),
-                Some(&place) => _ = overrides.insert(place, value),
+                Some(&place) => {
+                    // A param that is being varied takes the place of this value, in all that was worked out from it.
+                    let is_varied = |given: &&Binding| self.is_open && matches!(given.value, Value::Formula(_));
+                    overrides
+                        .insert(place, env.world.overrides.get(&place).filter(is_varied).cloned().unwrap_or(value));
+                }
                 None => return Err(no_such_param(&name.name, name.span, params.iter().chain(outer.keys()).copied())),
             }
         }

@@ -264,6 +264,27 @@ fn a_variable_with_the_name_of_a_param_does_not_move_its_box() {
     assert_encloses(&results["pulls"][0], 0.5, 1e-8);
 }
 
+#[test]
+fn a_param_that_was_replaced_is_varied_in_all_that_follows_from_it() {
+    let script = "let tied = switch(off = on^2)
+        show range = bound(tied(on = 3), s, params = {on = [2, 4]}).range; show pull = sensitivity(tied(on = 3), s).params.on";
+    let results = &json(&format!("{SWITCH}{script}"))["results"];
+    assert_spans(&results["range"], [0.2, 1.0 / 3.0]);
+    assert_encloses(&results["pull"], -0.75, 1e-8);
+}
+
+#[test]
+fn a_function_or_another_model_cannot_pass_on_the_old_value_of_a_param() {
+    for script in [
+        "fn tied(x) = switch(off = x * on^2); fn risk(make) = bound(make(1), s, params = {on = 50%}); show risk(tied)",
+        "generator outer { state z: bool = false; let tied = switch(off = on^2) }
+        show mean(outer, bound(tied, s, params = {on = 50%}).range.hi)",
+    ] {
+        let output = uq(&["-"], &format!("{SWITCH}{script}"));
+        assert!(output.err.contains("with the old value of `on`"), "{}{}", output.out, output.err);
+    }
+}
+
 told! {
     a_model_that_holds_an_answer: DESK, "param k = 1\ngenerator coin { state s: bool = false; jump s -> not s at if s then 1 else k }
 fn risk(m) = bound(m, s, params = {k = 50%}).range\nshow risk(coin)\nshow risk(truncate(coin, true))
