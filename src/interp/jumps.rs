@@ -57,7 +57,11 @@ impl Evaluation<'_> {
             Effect::Updates(written) => self.updates(written, env, draft),
             Effect::Reaction(sides) => self.reaction(sides, &mut rate, env, draft),
         };
-        let updates = deferred(updates, |value| vec![Update { variable: 0, value, span }])?;
+        // An update with no value waits in some variable for a state that makes the jump.
+        let updates = match draft.variables.is_empty() {
+            true => updates?,
+            false => deferred(updates, |value| vec![Update { variable: 0, value, span }])?,
+        };
         if [&guard, &rate].into_iter().chain(updates.iter().map(|update| &update.value)).any(Expr::has_counts) {
             return Err(Diagnostic::new(span, "a jump cannot depend on a count of jumps"));
         }

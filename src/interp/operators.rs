@@ -41,9 +41,10 @@ impl Value {
         }
     }
 
-    /// An enclosure of all that a number or a range stands for.
+    /// An enclosure of all that a number or a range stands for. That of a range is new each time, so that it neither
+    /// cancels against itself nor equals itself.
     fn as_enclosure(&self) -> Option<Quantity> {
-        if let Value::Range(range) = self { Some(range.whole().clone()) } else { self.as_quantity() }
+        if let Value::Range(range) = self { Some(range.whole().hull(range.whole())) } else { self.as_quantity() }
     }
 }
 

@@ -109,6 +109,21 @@ fn an_alternative_with_a_new_jump_gets_the_range_of_f() {
 }
 
 #[test]
+fn a_range_is_not_one_number_even_beside_itself() {
+    let output = json(
+        "generator g { state s: bool = false; jump s -> not s at 1 }
+        let r = bound(g, s, rates = 10%).range; check r == r; check r - r == 0",
+    );
+    output["checks"].as_array().unwrap().iter().for_each(|check| assert_eq!(check["verdict"], "undecided"));
+}
+
+#[test]
+fn an_update_of_an_empty_array_is_an_error() {
+    let output = transcript(&["-"], "generator g { state s[0]: bool = false; jump s[1] -> true at 1 }; show states(g)");
+    assert!(output.ends_with("exit status 2"), "{output}");
+}
+
+#[test]
 fn what_rests_on_an_estimate_is_numerical() {
     let output = json(
         "let rough = pi.value; show branch = if rough > 3 then 1 else 2; show mixed = [rough, pi.hi]; check rough > 3 or 1 < 2",
