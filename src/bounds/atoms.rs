@@ -42,7 +42,9 @@ impl Atoms {
     pub fn coarsened(&self) -> Atoms {
         let range = self.atoms.iter().fold(Interval::EMPTY, |range, atom| range.hull(atom.0));
         let step = range.width() / (MAX_KNOTS - 2) as f64;
-        if self.atoms.len() <= MAX_KNOTS || !(step > 1e-9 * range.magnitude() && step.is_finite()) {
+        // The knots must differ, and the last, which lies past the range, must not overflow.
+        let has_room = step > (1e-9 * range.magnitude()).max(f64::MIN_POSITIVE) && range.magnitude() < f64::MAX / 4.0;
+        if self.atoms.len() <= MAX_KNOTS || !has_room {
             return self.clone();
         }
         let knots: Vec<f64> = (0..MAX_KNOTS).map(|k| range.lo() + k as f64 * step).collect();

@@ -17,7 +17,7 @@ pub fn descend(start: f64, limit: f64, resolution: f64, mut function: impl FnMut
     let mut ends = [best.0; 2];
     for (side, stride) in [(1, STRIDE), (0, 1.0 / STRIDE)] {
         for _ in 0..MAX_STRIDES {
-            ends[side] = (best.0 * stride).clamp(f64::MIN_POSITIVE, limit.min(f64::MAX));
+            ends[side] = (best.0 * stride).clamp(f64::MIN_POSITIVE.min(best.0), limit.min(f64::MAX));
             let next = if ends[side] == best.0 { best } else { at(ends[side]) };
             if next.1 >= best.1 - 1e-14 * best.1.abs() || next.1.is_infinite() {
                 break;
@@ -30,7 +30,7 @@ pub fn descend(start: f64, limit: f64, resolution: f64, mut function: impl FnMut
     }
 
     // Golden sections, in logarithms.
-    while ends[1] > ends[0] * (1.0 + resolution) {
+    while ends[1] > (ends[0] * (1.0 + resolution)).max(f64::MIN_POSITIVE) {
         let side = usize::from(ends[1] / best.0 > best.0 / ends[0]);
         let next = at(best.0 * (ends[side] / best.0).powf(0.382));
         if next.1 < best.1 {
@@ -42,4 +42,15 @@ pub fn descend(start: f64, limit: f64, resolution: f64, mut function: impl FnMut
         }
     }
     best.0
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_limit_may_be_below_the_normal_numbers() {
+        for limit in [5e-324, 1e-320, 1e-310] {
+            let best = super::descend(1.0, limit, 1e-9, |x| x);
+            assert!(0.0 < best && best <= limit);
+        }
+    }
 }

@@ -52,7 +52,7 @@ fn ratio_range(
             tried.push((r, here));
             let end = ratio_end(&tried, denominator);
             // The function is convex, so secants creep up on the root from below. The last step goes just past it.
-            if end - (r + step) <= goal || !step.is_finite() {
+            if end - (r + step) <= goal || !(r + step + goal).is_finite() {
                 return Ok((end, is_tight));
             }
             // It stops at 0 on the way, which settles a G that keeps one sign.

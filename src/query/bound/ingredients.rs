@@ -152,7 +152,8 @@ impl<'a> Ingredients<'a> {
             )
             .with_help("the invariant law does not see an alternative that lingers there; \"sharp\" does")),
             None => match self.hypothesis(&Fact::Ergodic, "one recurrent class", "ergodic")? {
-                Status::Assumed(_) if self.ask(|query| query.may_have_unseen_transients(self.instance))? => {
+                Status::Certified => Ok(Status::Certified),
+                _ if self.ask(|query| query.may_have_unseen_transients(self.instance))? => {
                     let message = "it needs every reachable state to be recurrent, which `ergodic` does not say";
                     Err(Diagnostic::new(self.span, message).because(Cause::Undecided).with_help(
                         "without a list of the states, that is shown only if each move can be undone by another",

@@ -222,7 +222,7 @@ impl Tailed<'_> {
     fn boxes(&self) -> impl Iterator<Item = Fallible<Boxed>> {
         let doubled = |limits: &Vec<i64>| {
             Some(limits.iter().map(|limit| 2 * limit).collect::<Vec<_>>())
-                .filter(|limits| limits.iter().product::<i64>() < 300_000)
+                .filter(|limits| limits.iter().map(|&limit| limit as f64).product::<f64>() < 3e5)
         };
         std::iter::successors(Some(self.limits_for(&Expr::constant(1), 1e-16)), doubled)
             .take(6)

@@ -17,6 +17,9 @@ pub fn entropy(start: &[Ball], matrix: &[Ball]) -> Interval {
     let slopes: Vec<Interval> =
         matrix.apply(&matrix.apply(&vec![-Ball::ONE; n])).iter().map(|slope| slope.interval()).collect();
     let speed = (0..n).map(|i| matrix[(i, i)].interval().magnitude()).fold(0.0, f64::max);
+    if !speed.is_normal() {
+        return Interval::ENTIRE;
+    }
     let mut h = 2f64.powi(-26 - speed.log2().ceil() as i32);
 
     let Some(mut step) = matrix.exponential(Ball::point(h)) else { return Interval::ENTIRE };
