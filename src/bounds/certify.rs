@@ -76,6 +76,11 @@ pub fn two_sided([upper, negated_lower]: [f64; 2]) -> Quantity {
     Quantity::certified(Interval::new(-negated_lower, upper))
 }
 
+/// From both bounds at once.
+pub fn enclosing(ends: Interval) -> Quantity {
+    Quantity::certified(ends)
+}
+
 /// Bernstein's bound for a variance, a scale and an entropy.
 pub fn bernstein_of(given: [Quantity; 3]) -> Quantity {
     let [variance, scale, eta] = given.each_ref().map(Quantity::interval);

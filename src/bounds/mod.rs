@@ -18,7 +18,7 @@ mod search;
 
 pub use atoms::Atoms;
 use bernstein::bernstein;
-pub use certify::{Budget, Ends, Window, bernstein_of, entropy_range, two_sided};
+pub use certify::{Budget, Ends, Window, bernstein_of, enclosing, entropy_range, two_sided};
 pub use descent::descend;
 pub use ratio::range_of_average;
 pub use search::minimise;

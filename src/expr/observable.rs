@@ -38,6 +38,11 @@ impl Observable {
         Observable { state, weights: Vec::new() }
     }
 
+    /// What a jump of that name earns.
+    pub fn weight(&self, jump: &JumpSet) -> Expr {
+        super::sum(self.weights.iter().filter(|(jumps, _)| jumps.contains(jump)).map(|(_, weight)| weight.clone()))
+    }
+
     /// Applies a linear function to each part.
     pub fn map(&self, f: impl Fn(Expr) -> Expr) -> Observable {
         let weights = self.weights.iter().map(|(jumps, weight)| (jumps.clone(), f(weight.clone()))).collect();

@@ -38,14 +38,15 @@ impl Query<'_> {
         let (own, matching) = (&*alt.model, self.matching(&alt.model, &base.model)?);
         let there = Formula { expr: f.expr.substituted(&self.recoded(&base.model, own, &matching)?), span: f.span };
         let over = horizon.cloned().map(When::Over);
-        let (rate, local, actual) = match (self.listed(alt.averaged())?, self.listed(base)?) {
-            (Some(chain), Some(base)) => {
-                let (rate, local, start) = self.between_chains(alt, [&chain, &base], request)?;
+        let chains = self.listed(alt.averaged())?.zip(self.listed(base)?);
+        let (rate, local, actual) = match &chains {
+            Some((chain, base)) => {
+                let (rate, local, start) = self.between_chains(alt, [chain, base], request)?;
                 let average = Average::new(&there.expr)?;
-                let actual = self.quietly(|quiet| quiet.average(&chain, &average, f, over.as_ref().zip(Some(&start))));
+                let actual = self.quietly(|quiet| quiet.average(chain, &average, f, over.as_ref().zip(Some(&start))));
                 (rate, Some(Local::Listed(local)), actual.ok())
             }
-            _ => {
+            None => {
                 let counted = Average::new(&f.expr)?.counted();
                 let (rate, density) = self.rate_by_formula(alt, base, &counted, horizon, request.starts_stationary)?;
                 let actual = (!request.starts_stationary)
@@ -63,10 +64,8 @@ impl Query<'_> {
                     }
                     _ => false,
                 };
-            if request.starts_stationary
-                && self.listed(alt.averaged())?.and(self.listed(base)?).is_none()
-                && !own.is_continuous()
-            {
+            // From the model's law, the alternative may go to states that its own start does not lead to.
+            if request.starts_stationary && chains.is_none() && !own.is_continuous() {
                 return Ok(Distance { beyond: Some((obstacle, Quantity::unknown())), ..plain(eta) });
             }
             if f.expr.variables().into_iter().any(is_foreign) {

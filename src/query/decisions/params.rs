@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::sites::Sites;
 use super::{Open, Period};
-use crate::bounds::two_sided;
+use crate::bounds::{enclosing, two_sided};
 use crate::chain::{Control, Start};
 use crate::diag::{Diagnostic, Fallible, Span};
 use crate::expr::{Average, Expr};
@@ -110,8 +110,7 @@ impl Query<'_> {
         let is_inside = ends.iter().zip(&open.values).all(|([lo, hi], own)| {
             [(lo, own), (own, hi)].iter().all(|(a, b)| Comparison::LessOrEqual.decide(a, b) == Some(true))
         });
-        let witnesses =
-            [highest, -lowest].into_iter().filter(|end| end.is_finite()).map(|end| two_sided([end.hi(), -end.lo()]));
+        let witnesses = [highest, -lowest].into_iter().filter(|end| end.is_finite()).map(enclosing);
         let attained = is_inside.then(|| mean.clone()).into_iter().chain(witnesses).collect();
         let basis = format!("the extremes {}, by branch and bound over the box of params", period.words());
         Ok(Bound::new(Range::new(range, attained), mean, Method::Sharp, basis))

@@ -1,7 +1,7 @@
 //! `bound` with `rates`: the exact extremes, when each jump's rate may be off by a share of itself.
 
 use super::Period;
-use crate::bounds::{Ends, range_of_average, two_sided};
+use crate::bounds::{Ends, enclosing, range_of_average, two_sided};
 use crate::diag::{Cause, Diagnostic, Fallible};
 use crate::expr::{Average, Expr, Observable};
 use crate::interval::Interval;
@@ -45,12 +45,7 @@ impl Query<'_> {
         let Ends { range, mut is_tight } = match &average {
             Average::Plain(observable) => {
                 let [upper, lower] = both(observable)?;
-                attained.extend(
-                    [upper, -lower]
-                        .into_iter()
-                        .filter(|end| end.is_finite())
-                        .map(|end| two_sided([end.hi(), -end.lo()])),
-                );
+                attained.extend([upper, -lower].into_iter().filter(|end| end.is_finite()).map(enclosing));
                 ends([upper, lower])
             }
             Average::Ratio(..) => {

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::Open;
-use crate::bounds::two_sided;
+use crate::bounds::enclosing;
 use crate::chain::{Chain, Gradient, Reward};
 use crate::diag::{Diagnostic, Fallible};
 use crate::expr::{Average, Derivatives, Expr, Name, Observable, Tape, sum};
@@ -67,9 +67,7 @@ impl Query<'_> {
             let less =
                 |name: &Name| bottom.as_ref().map_or(Some(Interval::ZERO), |bottom| bottom[k].get(name).copied());
             let entries = top[k].iter().filter_map(|(name, &own)| Some((name.clone(), own - less(name)?)));
-            entries
-                .map(|(name, value)| (name, two_sided([value.hi() + slack, slack - value.lo()]).weakened(status)))
-                .collect()
+            entries.map(|(name, value)| (name, enclosing(value + Interval::within(slack)).weakened(status))).collect()
         });
         Ok(Sensitivity { params, jumps })
     }

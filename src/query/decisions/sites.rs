@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::Open;
 use crate::context::Context;
 use crate::diag::{Cause, Diagnostic, Fallible, Span};
-use crate::expr::{Expr, Observable, SpaceId, sum};
+use crate::expr::{Expr, Observable, SpaceId};
 use crate::interval::Interval;
 use crate::linalg::{Graph, GraphBuilder};
 use crate::model::{Model, Move};
@@ -70,12 +70,8 @@ impl Sites {
         context: &Context,
         span: Span,
     ) -> Fallible<Sites> {
-        let weight = |own: &Move, observable: &Observable| {
-            let counted = observable.weights.iter().filter(|(jumps, _)| jumps.contains(&model.jumps[own.jump].name));
-            sum(counted.map(|(_, weight)| weight.clone()))
-        };
-        let weights: Vec<Vec<Expr>> =
-            moves.iter().map(|own| observables.iter().map(|part| weight(own, part)).collect()).collect();
+        let weights = |own: &Move| observables.iter().map(|part| part.weight(&model.jumps[own.jump].name)).collect();
+        let weights: Vec<Vec<Expr>> = moves.iter().map(weights).collect();
         let memo = |(own, weights): (&Move, &Vec<Expr>)| Memo::new([&own.guard, &own.rate].into_iter().chain(weights));
         let mut at_sites: Vec<Memo<Option<u32>>> = moves.iter().zip(&weights).map(memo).collect();
         let mut targets: Vec<Vec<Memo<i64>>> = moves

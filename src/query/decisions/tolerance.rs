@@ -1,7 +1,7 @@
 //! How far off a model may be before its average crosses a limit.
 
 use super::Period;
-use crate::bounds::{descend, two_sided};
+use crate::bounds::{descend, enclosing};
 use crate::diag::{Diagnostic, Fallible};
 use crate::expr::{Average, Expr, Observable};
 use crate::interval::{Interval, rational_of};
@@ -50,11 +50,11 @@ impl Query<'_> {
         let eta = takes_eta
             .then(|| self.entropy_within(instance, target, &observable.formula(instance, f), level))
             .transpose()?;
-        Ok([rates, eta].map(|found| found.map(|found| self.vetted_to(two_sided([found.hi(), -found.lo()]), 1e-3))))
-    }
-
-    fn vetted_to(&mut self, answer: Quantity, width: f64) -> Quantity {
-        if answer.interval().relative_width() > width { self.vetted(answer, 0.0) } else { answer }
+        let mut vetted = |found: Interval| match found.relative_width() > 1e-3 {
+            true => self.vetted(enclosing(found), 0.0),
+            false => enclosing(found),
+        };
+        Ok([rates, eta].map(|found| found.map(&mut vetted)))
     }
 
     /// The greatest average rises with the share. One that keeps it within the level is a lower end, and one at which

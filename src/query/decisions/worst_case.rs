@@ -87,7 +87,7 @@ impl Query<'_> {
         let bound = match budget {
             Budget::Rates(shares) => self.bound_by_rates(instance, f, shares, &Period::default())?,
             Budget::Eta(eta) => {
-                let closeness = Closeness::Eta(bounds::two_sided([*eta, -eta]));
+                let closeness = Closeness::Eta(bounds::enclosing((*eta).into()));
                 let request = BoundRequest {
                     f: f.clone(),
                     closeness,

@@ -15,8 +15,7 @@ use crate::query::Formula;
 
 impl Tailed<'_> {
     fn weight(&self, observable: &Observable, own: &Move) -> Expr {
-        let name = &self.space.model.jumps[own.jump].name;
-        sum(observable.weights.iter().filter(|(jumps, _)| jumps.contains(name)).map(|(_, weight)| weight.clone()))
+        observable.weight(&self.space.model.jumps[own.jump].name)
     }
 
     /// The state part, and what each move earns per unit time. They must have values everywhere.
