@@ -274,6 +274,16 @@ fn a_param_that_was_replaced_is_varied_in_all_that_follows_from_it() {
 }
 
 #[test]
+fn a_param_with_an_old_and_a_new_value_is_not_varied() {
+    for model in ["switch(on = 3, off = on)", "switch(on = 3)(off = on)"] {
+        let output = uq(&["-"], &format!("{SWITCH}show bound({model}, s, params = {{on = 1%}})"));
+        assert!(output.err.contains("also reads its old value"), "{}{}", output.out, output.err);
+    }
+    let script = "show range = bound(switch(on = 2 * on, off = sqrt(4) + 0 * pi), s, params = {on = 50%}).range";
+    assert_spans(&json(&format!("{SWITCH}{script}"))["results"]["range"], [1.0 / 3.0, 0.6]);
+}
+
+#[test]
 fn a_function_or_another_model_cannot_pass_on_the_old_value_of_a_param() {
     for script in [
         "fn tied(x) = switch(off = x * on^2); fn risk(make) = bound(make(1), s, params = {on = 50%}); show risk(tied)",

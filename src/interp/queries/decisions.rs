@@ -130,7 +130,34 @@ impl Evaluation<'_> {
                 })
                 .with_help("sweep over its values with a comprehension")
         })?;
+        self.need_one_meaning(asked, &overrides, span)?;
         Ok(Open { model, f, names: names.to_vec(), values })
+    }
+
+    /// In `M(k = 3, a = k)` the model's `k` is not the one that `a` was given, yet opening it would move both. So giving
+    /// the `varied` params the values that they have already must change nothing.
+    fn need_one_meaning(&mut self, asked: &Asked, varied: &Overrides, span: Span) -> Fallible<()> {
+        let Asked { subject, built, .. } = asked;
+        let mut kept = subject.overrides.clone();
+        kept.retain(|place, _| varied.contains_key(place));
+        if kept.is_empty() {
+            return Ok(());
+        }
+        let again = self.remade(asked.call.at(0), &kept, asked.outer)?;
+        let again = self.script.models.replaced(&again, &Replaced::new(), &kept);
+        let rebuilt = self.build(&again)?;
+        let of_script = subject.overrides.iter().filter_map(|(place, old)| Some((old, again.overrides.get(place)?)));
+        let own = |name: &Name| built.names.get(name)?.as_ref().zip(rebuilt.names.get(name)?.as_ref());
+        let has_moved = |(old, new): (&Binding, &Binding)| {
+            matches!(old.value, Value::Number(_) | Value::Truth(_) | Value::List(_)) && !old.value.is_same(&new.value)
+        };
+        match of_script.chain(subject.own_params().into_iter().filter_map(own)).any(has_moved) {
+            true => {
+                Err(Diagnostic::new(span, "this model replaces a param that is varied, and also reads its old value")
+                    .with_help("give the other params plain numbers, or values from a second `param`"))
+            }
+            false => Ok(()),
+        }
     }
 
     pub(super) fn bound_by_params(&mut self, asked: &Asked, written: &ast::Expr, period: &Period) -> Fallible<Bound> {
