@@ -221,7 +221,7 @@ impl Derivatives {
     }
 
     pub fn of(&mut self, expr: &Expr) -> Expr {
-        if expr.is_fixed() {
+        if expr.as_constant().is_some() {
             return Expr::constant(0);
         }
         if let Some((_, known)) = self.known.get(&expr.address()) {
@@ -254,10 +254,14 @@ impl Derivatives {
         };
         match expr.op() {
             Op::Variable(index) => Expr::constant(*index == self.variable),
+            Op::Undefined(_) => expr.clone(),
             _ if slopes.iter().all(Expr::is_zero) => number(0),
             Op::Unary(Unary::Neg) => -slope(0),
             Op::Unary(Unary::Abs) => either(arg(0), number(0), -slope(0), slope(0)),
-            Op::Unary(Unary::Floor | Unary::Ceil) => either(expr.clone(), arg(0), number(0), number(0)),
+            // The argument may leap over a whole number without ever being one.
+            Op::Unary(Unary::Floor | Unary::Ceil) => {
+                either(expr.clone(), arg(0), number(0), number(0)).only_where_defined(&slopes[0])
+            }
             Op::Unary(Unary::Sqrt) => slope(0) / (number(2) * expr.clone()),
             Op::Unary(Unary::Exp) => slope(0) * expr.clone(),
             Op::Unary(Unary::Expm1) => slope(0) * arg(0).apply(Unary::Exp),

@@ -82,6 +82,18 @@ fn a_corner_or_a_step_is_not_convex() {
 }
 
 #[test]
+fn a_missing_first_derivative_leaves_no_second() {
+    let script = "diffusion saw { state x: real = 0; potential x^2 + mod(-100 * x^2, 1000) }
+    diffusion walk { state x: real = 0; noise 1 }";
+    all_are("undecided", script, &["hessian(saw) >= 2", "poincare(saw) <= 0.5"]);
+    let claims =
+        ["always(walk, drift(mod(x^2, 1000)) == 0, on = [1, 2])", "always(walk, diff(floor(1 / 2 + (x > 0)), x) == 0)"];
+    all_are("fails", script, &claims);
+    let refused = json(&format!("{MODELS}check always(lag, drift(mod(x, 9)) < 9)"));
+    assert!(refused["errors"][0]["message"].as_str().unwrap().contains("must be a polynomial"));
+}
+
+#[test]
 fn the_hessian_is_enclosed() {
     let script =
         "diffusion tilted { state x[3]: real = 0; potential x[1]^2 + x[2]^2 + x[3]^2 + x[1] * x[2] + x[2] * x[3] }

@@ -167,9 +167,11 @@ impl Query<'_> {
         self.need_values(alt, given.into_iter().flatten().chain(&metric.pivots))?;
         let [a, b] = [own, other].map(|side| side.potential.clone().unwrap_or_else(|| Expr::constant(0)));
         let rise = algebra.simplified(&(a - b));
-        let changes =
-            (0..own.drift.len()).map(|i| own.drift[i].clone() - other.drift[i].clone() - Derivatives::new(i).of(&rise));
-        let (square, quiet) = metric.square(changes.collect(), &mut algebra);
+        let changes: Vec<Expr> = (0..own.drift.len())
+            .map(|i| own.drift[i].clone() - other.drift[i].clone() - Derivatives::new(i).of(&rise))
+            .collect();
+        self.need_values(alt, changes.iter())?;
+        let (square, quiet) = metric.square(changes, &mut algebra);
         // Where a pivot vanishes, the algebra above may have cancelled it.
         let vanishing =
             metric.pivots.iter().filter(|pivot| !pivot.is_zero()).map(|pivot| Expr::constant(1) / pivot.clone());
