@@ -109,7 +109,7 @@ impl Prover {
         obstacle.map_or(Outcome::Proved, Outcome::Open)
     }
 
-    /// Settles a task, or gives those that would.
+    /// Settles a task, or gives those that would. Each must be smaller than it, as one that comes round again is skipped.
     fn advance(&mut self, (cell, condition, ties): &Task) -> Result<Vec<Task>, Outcome> {
         if *condition.op() == Op::And {
             return Ok(condition.args().iter().map(|part| (cell.clone(), part.clone(), *ties)).collect());
@@ -246,13 +246,14 @@ impl Prover {
     }
 }
 
-/// An unbounded side, as a bounded part and tails that start further out.
+/// An unbounded side, as a bounded part and tails that start further out. An end past the floats counts as missing.
 pub(super) fn push_outward(side: &Side) -> Option<Vec<Side>> {
-    let nearest = side.interval().abs().lo();
+    let range = side.interval();
+    let nearest = range.abs().lo();
     let radius = Some(if nearest < 1e4 { 4.0 * nearest.max(1.0) } else { 64.0 * nearest }.ceil())
         .filter(|&radius| radius < FARTHEST)?;
     let (radius, step) = (rational_of(radius), Rational::from(u8::from(side.is_whole)));
-    let (lo, hi) = (side.lo.is_none().then(|| -&radius), side.hi.is_none().then_some(radius));
+    let (lo, hi) = (range.lo().is_infinite().then(|| -&radius), range.hi().is_infinite().then_some(radius));
     let below = lo.as_ref().and_then(|lo| side.within(None, Some(&(lo - &step))));
     let above = hi.as_ref().and_then(|hi| side.within(Some(&(hi + &step)), None));
     Some([side.within(lo.as_ref(), hi.as_ref()), below, above].into_iter().flatten().collect())

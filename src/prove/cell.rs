@@ -139,9 +139,9 @@ impl Cell {
     }
 }
 
-/// The rational with the least denominator within `radius` of `x`.
+/// The rational with the least denominator within `radius` of `x`. A search that ended in NaN proposes 0.
 pub fn simplest(x: f64, radius: f64) -> Rational {
-    let x = x.clamp(-1e300, 1e300);
+    let x = if x.is_nan() { 0.0 } else { x.clamp(-1e300, 1e300) };
     let nearest = rational_of(x.round());
     if (x - x.round()).abs() <= radius {
         nearest

@@ -362,6 +362,9 @@ fn least_of_constant(matrix: &Lower<Rational>, n: usize, goal: Option<&Real>) ->
     }) {
         return goal.clone().into();
     }
+    if !matrix.values().all(|entry| Interval::from(entry).is_finite()) {
+        return by_discs.into();
+    }
     let dense = floats(n, matrix.iter().map(|(&place, entry)| (place, Interval::from(entry).mid())));
     let error = 4.0 * f64::EPSILON * dense.abs().column_sum().max() + 1e-300;
     let proved = symmetric_eigen(&dense).and_then(|(values, _)| least_eigenvalue(&dense, error, values[0]));

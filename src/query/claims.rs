@@ -43,9 +43,13 @@ pub struct Region(pub Vec<(usize, [Real; 2])>);
 
 impl Region {
     /// A cell around it, or else one inside it. They differ if an end is known only by an enclosure.
-    pub(super) fn cell(&self, model: &Model, is_outer: bool) -> Option<Cell> {
+    fn cell(&self, model: &Model, is_outer: bool) -> Option<Cell> {
         let mut cell = Cell::of(model);
         for (index, [lo, hi]) in &self.0 {
+            let is_vague = |x: &Real, beyond: f64| x.exact().is_none() && x.interval().contains(beyond);
+            if !is_outer && (is_vague(lo, f64::INFINITY) || is_vague(hi, f64::NEG_INFINITY)) {
+                return None;
+            }
             let unit =
                 if let Meaning::Number(unit) = &model.variables[*index].meaning { unit.clone() } else { Rational::ONE };
             let end = |x: &Real, is_up: bool| {
@@ -58,8 +62,15 @@ impl Region {
         Some(cell)
     }
 
-    pub(super) fn contains(&self, model: &Model, point: &[Real]) -> bool {
-        self.0.is_empty() || self.cell(model, false).is_some_and(|cell| cell.contains(point))
+    /// A cell that holds all of it. `None` if it is empty.
+    pub(super) fn hull(&self, model: &Model) -> Option<Cell> {
+        self.cell(model, true)
+    }
+
+    /// Tells whether a state is surely in it.
+    pub(super) fn membership(&self, model: &Model) -> impl Fn(&Point) -> bool + use<> {
+        let (is_whole, inner) = (self.0.is_empty(), self.cell(model, false));
+        move |point| is_whole || inner.as_ref().is_some_and(|cell| cell.contains(point))
     }
 }
 
@@ -142,7 +153,7 @@ impl Query<'_> {
 
     /// Cells that hold every state in the region.
     pub(super) fn cells(&self, instance: &Instance, region: &Region) -> Fallible<Vec<Cell>> {
-        let Some(outer) = region.cell(&instance.model, true) else { return Ok(Vec::new()) };
+        let Some(outer) = region.hull(&instance.model) else { return Ok(Vec::new()) };
         match (!instance.model.is_continuous()).then(|| self.space(instance)).transpose()?.as_deref() {
             Some(Space::Unlisted(unlisted)) => {
                 Ok(unlisted.cover.iter().filter_map(|cell| cell.intersect(&outer)).collect())
@@ -154,15 +165,15 @@ impl Query<'_> {
     pub(super) fn always(&mut self, instance: &Instance, condition: &Expr, region: &Region) -> Fallible<Verdict> {
         let model = &*instance.model;
         let space = (!model.is_continuous()).then(|| self.space(instance)).transpose()?;
-        let outer = region.cell(model, true);
+        let (outer, is_inside) = (region.hull(model), region.membership(model));
         let in_region =
             |point: &Point| outer.as_ref().is_some_and(|outer| region.0.is_empty() || outer.contains(point));
         let outcome = match space.as_deref() {
             Some(Space::Listed(chain)) if self.holds_throughout(chain, condition) => return Ok(Verdict::Holds),
             Some(Space::Listed(chain)) => {
                 let states = || (0..chain.n_states()).map(|x| point_of(&chain.codes(x))).filter(in_region);
-                let is_edge = |point: &Point| !region.contains(model, point);
-                return Ok(match scan(model, condition, states().filter(|point| !is_edge(point))) {
+                let is_edge = |point: &Point| !is_inside(point);
+                return Ok(match scan(model, condition, states().filter(&is_inside)) {
                     Verdict::Holds if !matches!(scan(model, condition, states().filter(is_edge)), Verdict::Holds) => {
                         Verdict::Undecided(
                             "it depends on a state that is too close to an end of `on` to call".to_owned(),
@@ -185,12 +196,9 @@ impl Query<'_> {
                 Err(error) => return Err(error),
             },
             (Outcome::Proved, _) => Verdict::Holds,
-            (Outcome::Refuted(point), _) if region.contains(model, &point) && is_state(&point) => {
-                failure(model, condition, &point)
-            }
+            (Outcome::Refuted(point), _) if is_inside(&point) && is_state(&point) => failure(model, condition, &point),
             (_, Some(Space::Unlisted(unlisted)))
-                if let fails @ Verdict::Fails(..) =
-                    scan(model, condition, unlisted.seen().filter(|point| region.contains(model, point))) =>
+                if let fails @ Verdict::Fails(..) = scan(model, condition, unlisted.seen().filter(&is_inside)) =>
             {
                 fails
             }

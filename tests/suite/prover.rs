@@ -94,6 +94,18 @@ fn a_missing_first_derivative_leaves_no_second() {
 }
 
 #[test]
+fn a_box_may_reach_past_the_floats() {
+    all_are(
+        "fails",
+        "",
+        &["always(plane, x^3 < 1000, on = [0, 1e400])", "always(plane, sin(x) < 0.5, on = [-1e400, 0])"],
+    );
+    all_are("holds", "", &["always(plane, x^3 > 9 * x - 11, on = [0, 1e400])"]);
+    // It is true, and the states at which it is false lie before the box.
+    assert_ne!(verdicts("check always(line, n > 5 and sin(n)^2 + cos(n)^2 >= 1, on = [exp(1000), inf])"), ["fails"]);
+}
+
+#[test]
 fn the_hessian_is_enclosed() {
     let script =
         "diffusion tilted { state x[3]: real = 0; potential x[1]^2 + x[2]^2 + x[3]^2 + x[1] * x[2] + x[2] * x[3] }

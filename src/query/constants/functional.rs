@@ -35,8 +35,8 @@ impl Query<'_> {
         let mut limits = self.constant_from_above(instance, which, goal)?;
         if !limits.meets(goal) && self.listed(instance)?.is_none() {
             // β is at least 2α.
-            let least =
-                self.alpha_by_test_functions(instance) * if matches!(which, Constant::Poincare) { 1.0 } else { 2.0 };
+            let factor = if matches!(which, Constant::Poincare) { 1.0 } else { 2.0 };
+            let least = (Interval::point(self.alpha_by_test_functions(instance)) * factor).lo();
             if least > limits.lo.interval().hi() && least <= limits.hi.interval().lo() {
                 limits.lo = point(least);
             }

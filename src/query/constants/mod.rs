@@ -148,10 +148,11 @@ impl Query<'_> {
         if let Some((lo, _)) = known().find(|(lo, status)| *status == Status::Certified && meets(lo)) {
             return Ok(Limits { lo, ..limits });
         }
-        let cell = region.cell(model, true).ok_or_else(|| Diagnostic::new(self.span, "the box is empty"))?;
+        let cell = region.hull(model).ok_or_else(|| Diagnostic::new(self.span, "the box is empty"))?;
+        let is_inside = region.membership(model);
         match Prover::default().hessian(potential, &cell, goal) {
             Ok(extreme) => {
-                if let Some((hi, at)) = extreme.attained.filter(|(_, at)| region.contains(model, at)) {
+                if let Some((hi, at)) = extreme.attained.filter(|(_, at)| is_inside(at)) {
                     (limits.hi, limits.at) = (hi, Some(at));
                 }
                 if let Some(lo) = extreme.proved {
@@ -162,7 +163,7 @@ impl Query<'_> {
                     limits.lo = lo;
                 }
             }
-            Err(Outcome::Refuted(at)) if region.contains(model, &at) => {
+            Err(Outcome::Refuted(at)) if is_inside(&at) => {
                 let reason = format!(
                     "the potential has no second derivative that can be worked out when {}",
                     model.describe_point(&at)
@@ -250,7 +251,8 @@ impl Query<'_> {
             points.extend(extreme.attained.map(|(_, at)| at).filter(is_state));
             limits.hi = extreme.proved.unwrap_or(limits.hi);
         }
-        for point in points.iter().filter(|point| region.contains(model, point)) {
+        let is_inside = region.membership(model);
+        for point in points.iter().filter(|point| is_inside(point)) {
             if let Some(higher) = value_at(function, point)
                 .and_then(|value| Binary::Max.apply(&limits.lo, &value).ok())
                 .filter(|higher| *higher != limits.lo)
