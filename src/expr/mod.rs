@@ -232,9 +232,14 @@ impl Expr {
         if !self.is_fixed() {
             return Err(Diagnostic::new(self.0.span, "this must be a fixed number"));
         }
+        self.at(&[])
+    }
+
+    /// Its value in one state.
+    pub fn at(&self, state: &[Real]) -> Result<Real, Diagnostic> {
         let mut tape = Tape::default();
         let id = tape.add(self);
-        Evaluator::new(&tape).value(id)
+        Evaluator::new(&tape).move_to(state.iter().cloned()).value(id)
     }
 
     /// Its distinct parts, itself included.

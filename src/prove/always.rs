@@ -7,8 +7,9 @@ use super::climb::Floats;
 use super::polynomial::Algebra;
 use super::signs::{Settler, margin};
 use crate::diag::Cause;
-use crate::expr::{Evaluator, Expr, Op, Tape};
+use crate::expr::{Expr, Op};
 use crate::interval::{Interval, Rational, rational_of};
+use crate::quantity::Real;
 
 /// The effort for one claim: multiplications of vectors of intervals, and cells that algebra looks at.
 const MAX_WORK: usize = 400_000_000;
@@ -50,13 +51,11 @@ impl Default for Prover {
 type Task = (Cell, Expr, u32);
 
 /// Whether `condition` holds at `point`. One with no value does not; `None` if rounding leaves it open.
-pub fn truth_at(condition: &Expr, point: &Point) -> Option<bool> {
-    let mut tape = Tape::default();
-    let id = tape.add(condition);
-    Evaluator::new(&tape)
-        .move_to(point.iter().cloned())
-        .truth(id)
-        .map_or_else(|error| (error.cause() == Cause::Undefined).then_some(false), Some)
+pub fn truth_at(condition: &Expr, point: &[Real]) -> Option<bool> {
+    match condition.at(point) {
+        Ok(truth) => Some(!truth.is_zero()),
+        Err(error) => (error.cause() == Cause::Undefined).then_some(false),
+    }
 }
 
 impl Prover {

@@ -4,7 +4,7 @@ use super::always::{Outcome, Prover};
 use super::cell::{Cell, Point, simplest};
 use super::climb::Floats;
 use super::signs::Settler;
-use crate::expr::{Evaluator, Expr, Tape};
+use crate::expr::Expr;
 use crate::interval::{Interval, rational_of};
 use crate::quantity::{Comparison, Real};
 
@@ -13,12 +13,6 @@ use crate::quantity::{Comparison, Real};
 pub struct Extreme {
     pub proved: Option<Real>,
     pub attained: Option<(Real, Point)>,
-}
-
-pub fn value_at(function: &Expr, point: &Point) -> Option<Real> {
-    let mut tape = Tape::default();
-    let id = tape.add(function);
-    Evaluator::new(&tape).move_to(point.iter().cloned()).value(id).ok()
 }
 
 impl Prover {
@@ -69,7 +63,7 @@ impl Prover {
         let climb = |extreme: &mut Extreme, cell: &Cell, start: Option<&[f64]>| {
             let (top, _) = floats.climb(cell, start, &|outputs| outputs[0]);
             for point in [cell.plain_point(&top, 5), cell.nearest(&top)] {
-                let value = value_at(function, &point).filter(|value| value.interval().is_finite());
+                let value = function.at(&point).ok().filter(|value| value.interval().is_finite());
                 let is_higher = |value: &Real| {
                     extreme
                         .attained

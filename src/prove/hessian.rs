@@ -12,7 +12,7 @@ use super::always::{Outcome, Prover, push_outward};
 use super::branch::{Finding, Problem};
 use super::cell::{Cell, Point, Side, simplest};
 use super::climb::Floats;
-use super::extreme::{Extreme, value_at};
+use super::extreme::Extreme;
 use super::polynomial::{Expansion, Poly};
 use super::ridges::{of_one_form, terms};
 use super::signs::{Settler, is_semidefinite};
@@ -401,7 +401,7 @@ fn attained(entries: &Lower<Expr>, cell: &Cell, start: &[f64]) -> Option<(Real, 
             let form = entries.iter().map(|(&(i, j), entry)| {
                 Expr::constant(if i == j { 1 } else { 2 }) * v[i].clone() * v[j].clone() * entry.clone()
             });
-            value_at(&(sum(form) / sum(v.iter().cloned().map(Expr::square))), &point)
+            (sum(form) / sum(v.iter().cloned().map(Expr::square))).at(&point).ok()
         };
         let least =
             vectors.into_iter().filter_map(of).min_by(|a, b| a.interval().hi().total_cmp(&b.interval().hi()))?;

@@ -22,12 +22,11 @@ mod ridges;
 mod series;
 mod signs;
 
-pub use always::{Obstacle, Outcome, Prover};
+pub use always::{Obstacle, Outcome, Prover, truth_at};
 pub use cell::{Cell, Point, Side, simplest};
 pub use climb::Floats;
 pub use cover::cover;
 pub use enclose::enclose;
-pub use extreme::value_at;
 pub use integral::Weight;
 pub use polynomial::{Algebra, Expansion};
 pub use series::Taylor;

@@ -76,9 +76,7 @@ impl Region {
 
 /// Why a condition fails at a point.
 pub(super) fn failure(model: &Model, condition: &Expr, point: &Point) -> Verdict {
-    let mut tape = Tape::default();
-    let id = tape.add(condition);
-    let reason = match Evaluator::new(&tape).move_to(point.iter().cloned()).truth(id) {
+    let reason = match condition.at(point) {
         Err(error) => format!("it has no value when {}: {}", model.describe_point(point), error.message()),
         Ok(_) => format!("it is false when {}", model.describe_point(point)),
     };

@@ -1,6 +1,7 @@
 //! The entropy rate between models whose states are not listed, as the mean of a formula.
 
 use std::collections::BTreeMap;
+use std::mem::discriminant;
 
 use indexmap::IndexMap;
 
@@ -9,7 +10,7 @@ use super::{Formula, Instance, Query, Region, Verdict, When};
 use crate::bounds::two_sided;
 use crate::diag::{Cause, Diagnostic, Fallible};
 use crate::expr::{Expr, JumpSet, sum};
-use crate::model::{Clock, Model, Move};
+use crate::model::{Clock, Datum, Model, Move, Variable};
 use crate::prove::Algebra;
 use crate::quantity::{Comparison, Quantity, Real, Unary};
 
@@ -42,6 +43,14 @@ fn in_base(expr: &Expr, base: &Model, matching: &[usize]) -> Expr {
     expr.replacing(&|index| Some(base.variable(matching.iter().position(|&k| k == index)?)))
 }
 
+/// By their values, which two models may code differently. `None` if that cannot be told.
+fn start_alike(own: &Variable, other: &Variable) -> Option<bool> {
+    match [own, other].map(|variable| variable.meaning.datum(&variable.start())) {
+        [Datum::Number(a), Datum::Number(b)] => Comparison::Equal.decide(&a, &b),
+        [a, b] => (discriminant(&a) == discriminant(&b)).then(|| a == b),
+    }
+}
+
 impl Query<'_> {
     /// Also the density in the base's variables, if there is one. Both models start from the base's invariant law if
     /// `starts_stationary`.
@@ -55,13 +64,16 @@ impl Query<'_> {
     ) -> Fallible<(Rate, Option<Expr>)> {
         let matching = self.matching(&alt.model, &base.model)?;
         let infinite = |obstacle: String| Ok((Rate { value: Quantity::infinity(), obstacle: Some(obstacle) }, None));
-        let mut starts =
-            base.model.variables.iter().zip(&matching).map(|(own, &k)| (own.start(), alt.model.variables[k].start()));
-        if horizon.is_some()
-            && !starts_stationary
-            && starts.any(|(own, other)| Comparison::Equal.decide(&own, &other) != Some(true))
-        {
-            return infinite("the two models start in different states".to_owned());
+        if horizon.is_some() && !starts_stationary {
+            let pairs = base.model.variables.iter().zip(&matching);
+            let alike: Vec<_> = pairs.map(|(own, &k)| start_alike(own, &alt.model.variables[k])).collect();
+            if alike.contains(&Some(false)) {
+                return infinite("the two models start in different states".to_owned());
+            }
+            if alike.contains(&None) {
+                let message = "it could not be told whether the two models start in the same state";
+                return Err(Diagnostic::new(self.span, message).because(Cause::Undecided));
+            }
         }
         let is_continuous = alt.model.is_continuous() || base.model.is_continuous();
         let visited = match starts_stationary && !is_continuous {

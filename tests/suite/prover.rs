@@ -89,8 +89,8 @@ fn a_missing_first_derivative_leaves_no_second() {
     let claims =
         ["always(walk, drift(mod(x^2, 1000)) == 0, on = [1, 2])", "always(walk, diff(floor(1 / 2 + (x > 0)), x) == 0)"];
     all_are("fails", script, &claims);
-    let refused = json(&format!("{MODELS}check always(lag, drift(mod(x, 9)) < 9)"));
-    assert!(refused["errors"][0]["message"].as_str().unwrap().contains("must be a polynomial"));
+    let refused = transcript(&["-"], &format!("{MODELS}check always(lag, drift(mod(x, 9)) < 9)"));
+    assert!(refused.contains("must be a polynomial"), "{refused}");
 }
 
 #[test]
@@ -103,6 +103,22 @@ fn a_box_may_reach_past_the_floats() {
     all_are("holds", "", &["always(plane, x^3 > 9 * x - 11, on = [0, 1e400])"]);
     // It is true, and the states at which it is false lie before the box.
     assert_ne!(verdicts("check always(line, n > 5 and sin(n)^2 + cos(n)^2 >= 1, on = [exp(1000), inf])"), ["fails"]);
+}
+
+#[test]
+fn only_starts_that_surely_differ_cost_infinite_entropy() {
+    let entropy = |models: &str| transcript(&["-"], &format!("{models}\nshow cost = entropy_rate(b, a, horizon = 1)"));
+    let walks = |start: &str| {
+        format!(
+            "diffusion a {{ state x: real = sqrt(6); drift x = -x; noise 1 }}
+            diffusion b {{ state x: real = {start}; drift x = 1 - x; noise 1 }}"
+        )
+    };
+    assert!(entropy(&walks("2")).contains("inf"));
+    assert!(entropy(&walks("sqrt(2) * sqrt(3)")).contains("could not be told"));
+    let queues = "generator a { state n: nat = 0; state s: {on, off} = on; jump n -> n + 1 at 3; jump n -> n - 1 at n }
+    generator b { state n: nat = 0; state s: {off, on} = on; jump n -> n + 1 at 2; jump n -> n - 1 at n }";
+    assert!(entropy(queues).contains("needs like variables"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::diag::{Cause, Fallible};
 use crate::expr::Expr;
 use crate::interval::Interval;
 use crate::model::{Clock, Dynamics};
-use crate::prove::{enclose, value_at};
+use crate::prove::{enclose, truth_at};
 use crate::quantity::{Binary, Comparison, Real, Status};
 use crate::query::{Fact, Formula, Instance, Query, Space, Verdict};
 
@@ -146,7 +146,7 @@ impl Query<'_> {
 
     /// It cannot be proved, but g = 1 or a function that is flat but for one state may refute it.
     pub(in crate::query) fn f_sobolev(&mut self, instance: &Instance, function: &Expr) -> Fallible<Verdict> {
-        if value_at(function, &vec![Real::ONE]).is_none_or(|value| value.is_positive()) {
+        if truth_at(&function.clone().is(Comparison::LessOrEqual, Expr::constant(0)), &[Real::ONE]) == Some(false) {
             return Ok(Verdict::Fails("for g = 1 it needs F(1) <= 0".to_owned(), None));
         }
         let entropy = |t: Interval| if t == Interval::ZERO { t } else { t * enclose(function, &[t]) };

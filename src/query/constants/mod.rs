@@ -9,7 +9,7 @@ use crate::diag::{Diagnostic, Fallible};
 use crate::expr::{Expr, Op};
 use crate::interval::Interval;
 use crate::model::{Dynamics, Model};
-use crate::prove::{Outcome, Point, Prover, value_at};
+use crate::prove::{Outcome, Point, Prover};
 use crate::quantity::{Binary, Comparison, Real, Status, Unary};
 
 pub enum Constant {
@@ -253,7 +253,9 @@ impl Query<'_> {
         }
         let is_inside = region.membership(model);
         for point in points.iter().filter(|point| is_inside(point)) {
-            if let Some(higher) = value_at(function, point)
+            if let Some(higher) = function
+                .at(point)
+                .ok()
                 .and_then(|value| Binary::Max.apply(&limits.lo, &value).ok())
                 .filter(|higher| *higher != limits.lo)
             {

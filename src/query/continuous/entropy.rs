@@ -7,7 +7,7 @@ use crate::diag::{Diagnostic, Fallible};
 use crate::expr::{Derivatives, Expr, Tape, sum};
 use crate::interval::Interval;
 use crate::model::{Diffusion, Dynamics, Model, Scheme};
-use crate::prove::{Algebra, Cell, Prover, value_at};
+use crate::prove::{Algebra, Cell, Prover};
 use crate::quantity::{Comparison, Real, Unary};
 use crate::query::density::Density;
 use crate::query::extremes::supremum;
@@ -111,9 +111,7 @@ impl Query<'_> {
         let start: Vec<Real> = alt.model.variables.iter().map(|variable| variable.start()).collect();
         let differs_at = |point: &Vec<Real>| {
             let differs = |value: Real| Comparison::NotEqual.decide(&value, &Real::ZERO) == Some(true);
-            differences
-                .iter()
-                .any(|difference| difference.is_continuous() && value_at(difference, point).is_some_and(differs))
+            differences.iter().any(|difference| difference.is_continuous() && difference.at(point).is_ok_and(differs))
         };
         let elsewhere =
             [3, -5].map(|k| (0..start.len() as i64).map(|index| Real::from(k + index * index)).collect::<Vec<_>>());
