@@ -4,8 +4,9 @@ use super::branch::{Finding, Problem};
 use super::cell::{Cell, Point, Side, simplest};
 use super::charts::charts;
 use super::climb::Floats;
+use super::margin::margin;
 use super::polynomial::Algebra;
-use super::signs::{Settler, margin};
+use super::signs::Settler;
 use crate::diag::Cause;
 use crate::expr::{Expr, Op};
 use crate::interval::{Interval, Rational, rational_of};
@@ -129,7 +130,7 @@ impl Prover {
         {
             return Ok(cut(index, parts));
         }
-        let function = margin(&rest, false);
+        let function = margin(&rest);
         let sides = cell.intervals();
         let far = variables.iter().copied().filter(|&index| !sides[index].is_finite());
         let Some(index) = far.min_by(|&i, &j| sides[i].abs().lo().total_cmp(&sides[j].abs().lo())) else {

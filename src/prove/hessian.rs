@@ -56,8 +56,7 @@ fn second_derivatives(term: &Expr) -> Lower<Expr> {
 impl Prover {
     /// With a `goal`, it stops as soon as that is proved or refuted. An error is a potential that may not be smooth.
     pub fn hessian(&mut self, potential: &Expr, cell: &Cell, goal: Option<&Real>) -> Result<Extreme, Outcome> {
-        let mut all = Vec::new();
-        terms(potential, &Expr::constant(1), &mut all);
+        let all = terms(potential);
         let (mut ridges, mut others): (BTreeMap<Direction, Vec<Expr>>, Vec<Expr>) = Default::default();
         let mut wide: Vec<(Expr, Expansion)> = Vec::new();
         for term in &all {

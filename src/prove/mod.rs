@@ -17,6 +17,7 @@ mod extreme;
 mod hessian;
 mod integral;
 mod lanes;
+mod margin;
 mod polynomial;
 mod ridges;
 mod series;

@@ -6,23 +6,27 @@ use super::polynomial::Expansion;
 use crate::expr::{Expr, Op, SpaceId};
 use crate::quantity::{Binary, Real, Unary};
 
+/// A part that is shared is taken apart only so often, or sums of sums could multiply without limit.
+const MAX_VISITS: usize = 64;
+
 /// The terms of a sum, with constant factors taken into them.
-pub fn terms(expr: &Expr, factor: &Expr, found: &mut Vec<Expr>) {
-    match (expr.op(), expr.args()) {
-        _ if expr.as_constant().is_some() => {}
-        (Op::Binary(Binary::Add), [a, b]) => [a, b].into_iter().for_each(|part| terms(part, factor, found)),
-        (Op::Binary(Binary::Sub), [a, b]) => {
-            [(a, factor), (b, &-factor.clone())].into_iter().for_each(|(part, factor)| terms(part, factor, found))
+pub fn terms(expr: &Expr) -> Vec<Expr> {
+    let (mut pending, mut visits, mut found) = (vec![(expr, Expr::constant(1))], HashMap::new(), Vec::new());
+    let is_factor = |c: &Expr| c.as_constant().is_some_and(|c| !c.is_zero());
+    while let Some((part, factor)) = pending.pop() {
+        let count = *visits.entry(part.address()).and_modify(|count| *count += 1).or_insert(1);
+        match (part.op(), part.args()) {
+            (Op::Constant(_), _) => {}
+            _ if count > MAX_VISITS => found.push(factor * part.clone()),
+            (Op::Binary(Binary::Add), [a, b]) => pending.extend([(b, factor.clone()), (a, factor)]),
+            (Op::Binary(Binary::Sub), [a, b]) => pending.extend([(b, -factor.clone()), (a, factor)]),
+            (Op::Unary(Unary::Neg), [a]) => pending.push((a, -factor)),
+            (Op::Binary(Binary::Mul), [c, a] | [a, c]) if is_factor(c) => pending.push((a, factor * c.clone())),
+            (Op::Binary(Binary::Div), [a, c]) if is_factor(c) => pending.push((a, factor / c.clone())),
+            _ => found.push(factor * part.clone()),
         }
-        (Op::Unary(Unary::Neg), [a]) => terms(a, &-factor.clone(), found),
-        (Op::Binary(Binary::Mul), [c, a] | [a, c]) if c.as_constant().is_some_and(|c| !c.is_zero()) => {
-            terms(a, &(factor.clone() * c.clone()), found)
-        }
-        (Op::Binary(Binary::Div), [a, c]) if c.as_constant().is_some_and(|c| !c.is_zero()) => {
-            terms(a, &(factor.clone() / c.clone()), found)
-        }
-        _ => found.push(factor.clone() * expr.clone()),
     }
+    found
 }
 
 /// The expression as a function of variable 0, if it reads the state only through one affine form, whose numbers

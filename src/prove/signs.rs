@@ -9,7 +9,7 @@ use super::enclose::enclose;
 use super::polynomial::{Algebra, Atom, Meaning, Monomial, Poly};
 use crate::expr::{Expr, Op, SpaceId};
 use crate::interval::{Interval, Rational};
-use crate::quantity::{Binary, Comparison, Unary};
+use crate::quantity::{Binary, Unary};
 
 /// Comparing every term with every other is worth it only up to this many.
 const MAX_DOMINATED: usize = 200;
@@ -406,30 +406,4 @@ pub(super) fn is_semidefinite(mut matrix: Vec<Vec<Rational>>) -> bool {
         }
     }
     true
-}
-
-/// How far a condition is from failing: it holds where this is positive, and fails where it is negative.
-pub(super) fn margin(condition: &Expr, is_negated: bool) -> Expr {
-    let args = condition.args();
-    let is_condition = |expr: &Expr| matches!(expr.op(), Op::Compare(_) | Op::And | Op::Or);
-    match condition.op() {
-        Op::And | Op::Or => {
-            let op = if (*condition.op() == Op::And) != is_negated { Binary::Min } else { Binary::Max };
-            margin(&args[0], is_negated).binary(op, margin(&args[1], is_negated), Default::default())
-        }
-        Op::Compare(Comparison::Equal) if is_condition(&args[0]) && args[1].is_zero() => margin(&args[0], !is_negated),
-        Op::Compare(op) => {
-            let difference = args[0].clone() - args[1].clone();
-            match if is_negated { op.negated() } else { *op } {
-                Comparison::Greater | Comparison::GreaterOrEqual => difference,
-                Comparison::Less | Comparison::LessOrEqual => args[1].clone() - args[0].clone(),
-                Comparison::NotEqual => difference.apply(Unary::Abs),
-                Comparison::Equal => -difference.apply(Unary::Abs),
-            }
-        }
-        _ => {
-            (condition.clone() * Expr::constant(2) - Expr::constant(1))
-                * Expr::constant(if is_negated { -1 } else { 1 })
-        }
-    }
 }

@@ -122,6 +122,18 @@ fn only_starts_that_surely_differ_cost_infinite_entropy() {
 }
 
 #[test]
+fn shared_parts_are_not_multiplied_out() {
+    let script = "fn twice(u) = u + u
+    fn six(u) = twice(twice(twice(twice(twice(twice(u))))))
+    diffusion steep { state x: real = 0; potential six(six(six(six(six(six(x^2)))))) }
+    fn either(c, u) = (c and u > 0) or (c and u < 1)
+    fn deep(c, u) = either(either(either(either(either(either(c, u), u), u), u), u), u)
+    fn deeper(c, u) = deep(deep(deep(deep(deep(deep(c, u), u), u), u), u), u)";
+    let claims = ["hessian(steep) >= 2^37", "always(plane, deeper(sin(x) < cos(x) + 1.5, x^3), on = [-3, 3])"];
+    all_are("holds", script, &claims);
+}
+
+#[test]
 fn the_hessian_is_enclosed() {
     let script =
         "diffusion tilted { state x[3]: real = 0; potential x[1]^2 + x[2]^2 + x[3]^2 + x[1] * x[2] + x[2] * x[3] }
