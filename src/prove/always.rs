@@ -2,7 +2,7 @@
 
 use super::branch::{Finding, Problem};
 use super::cell::{Cell, Point, Side, simplest};
-use super::charts::charts;
+use super::charts::Tail;
 use super::climb::Floats;
 use super::margin::margin;
 use super::polynomial::Algebra;
@@ -153,8 +153,8 @@ impl Prover {
         cell: &Cell,
         variables: &[usize],
     ) -> bool {
-        [false, true].into_iter().any(|is_weighted| {
-            let Some(charts) = charts(functions, cell, &mut self.algebra, variables, is_weighted) else { return false };
+        let Some(tail) = Tail::new(functions, cell, &mut self.algebra, variables) else { return false };
+        [false, true].into_iter().filter_map(|is_weighted| tail.charts(is_weighted)).any(|charts| {
             charts.iter().all(|chart| {
                 let problem = match n_rows {
                     Some(n_rows) => Problem::definite(&chart.functions, n_rows, variables),
