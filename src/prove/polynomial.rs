@@ -17,6 +17,8 @@ use crate::quantity::{Binary, Real, Unary, bits};
 const MAX_TERMS: usize = 20_000;
 const MAX_POWER: i64 = 64;
 const MAX_BITS: usize = 1 << 15;
+/// An exponent is copied into each term that has it, so exponentials nested more deeply than this are left as atoms.
+const MAX_TOWER: usize = 2;
 
 /// Each product is a sorted list of variables, with repeats.
 pub type Expansion = BTreeMap<Vec<usize>, Real>;
@@ -103,6 +105,12 @@ impl Poly {
         Poly::default().plus(self, &Rational::NEG_ONE)
     }
 
+    /// How deeply its exponentials are nested.
+    fn tower(&self) -> usize {
+        let exponents = self.0.keys().map(|monomial| &monomial.exponent).filter(|exponent| !exponent.0.is_empty());
+        exponents.map(|exponent| 1 + exponent.tower()).max().unwrap_or(0)
+    }
+
     /// u, if it is e^u.
     fn as_exponential(&self) -> Option<&Poly> {
         let (monomial, coefficient) = self.0.first_key_value().filter(|_| self.0.len() == 1)?;
@@ -171,19 +179,20 @@ impl Algebra {
         };
         let exponential =
             |exponent: Poly, scale: Rational| Poly::term(Monomial { exponent, ..Monomial::default() }, scale);
+        let is_low = || x[0].tower() < MAX_TOWER;
         let half = || Rational::ONE / Rational::from(2);
         Some(match expr.op() {
             Op::Constant(value) => Poly::constant(value.exact()?.clone()),
             Op::Variable(index) => Poly::term(Monomial::of(Atom::Variable(*index), 1), one),
             Op::Unary(Unary::Neg) => x[0].negated(),
-            Op::Unary(Unary::Exp) => exponential(x[0].clone(), one),
-            Op::Unary(Unary::Expm1) => {
+            Op::Unary(Unary::Exp) if is_low() => exponential(x[0].clone(), one),
+            Op::Unary(Unary::Expm1) if is_low() => {
                 Poly::constant(-one).plus(&exponential(x[0].clone(), Rational::ONE), &Rational::ONE)
             }
-            Op::Unary(Unary::Cosh) => {
+            Op::Unary(Unary::Cosh) if is_low() => {
                 exponential(x[0].clone(), half()).plus(&exponential(x[0].negated(), half()), &one)
             }
-            Op::Unary(Unary::Sinh) => {
+            Op::Unary(Unary::Sinh) if is_low() => {
                 exponential(x[0].clone(), half()).plus(&exponential(x[0].negated(), -half()), &one)
             }
             Op::Unary(Unary::Log) if let Some(u) = x[0].as_exponential() => u.clone(),

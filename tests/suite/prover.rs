@@ -134,6 +134,14 @@ fn shared_parts_are_not_multiplied_out() {
 }
 
 #[test]
+fn a_tower_of_exponentials_is_not_multiplied_out() {
+    // The map contracts towards its fixed point, near 0.9986.
+    let script = "fn f(u) = exp(-u^2) + u / 2 + sinh(u) / 9
+    fn four(u) = f(f(f(f(u))))";
+    all_are("holds", script, &["always(plane, four(four(four(x))) - x < 0.99, on = [0.1, 1])"]);
+}
+
+#[test]
 fn the_hessian_is_enclosed() {
     let script =
         "diffusion tilted { state x[3]: real = 0; potential x[1]^2 + x[2]^2 + x[3]^2 + x[1] * x[2] + x[2] * x[3] }
