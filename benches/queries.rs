@@ -1,7 +1,5 @@
 //! Times each query from the text of a script to its printed answer, on a small chain and on one ten times its size.
 
-use std::io::sink;
-
 const LINE: &str = "generator line {
   param inflow = 1
   state a: 0..K = 0; state b: 0..K = 0; state c: 0..K = 0
@@ -16,7 +14,7 @@ const SIZES: [usize; 2] = [12, 27];
 
 fn run(size: usize, query: &str) {
     let script = format!("let K = {size}\n{LINE}\nshow {query}");
-    assert_eq!(uq::cli::main(["uq", "-"].map(Into::into), &mut script.as_bytes(), &mut sink(), &mut sink()), 0);
+    assert_eq!(uq::cli::capture(["uq", "-"].map(Into::into), script.as_bytes()).0, 0);
 }
 
 macro_rules! queries {

@@ -1,10 +1,10 @@
 //! Calls of built-ins, of functions, and of models with params replaced.
 
-use super::builtins::{self, Action, Builtin, Data, Fold, Shape, builtin, is_planned, not_available};
+use super::builtins::{self, Action, Builtin, Data, Fold, Shape, builtin};
 use super::types::{Interface, Type};
 use super::{Checker, Scope, wrong_type};
 use crate::diag::{Diagnostic, Fallible, Span, listed};
-use crate::syntax::ast::{Argument, Expr, Name};
+use crate::syntax::ast::{Argument, Expr, ExprKind, Name};
 
 /// The arguments of a call of a `fn`, in the order of its parameters.
 pub fn match_arguments<'a>(names: &[Name], arguments: &'a [Argument], span: Span) -> Fallible<Vec<&'a Expr>> {
@@ -54,7 +54,6 @@ impl Checker {
                 self.reading.extend(reads.iter().filter(|_| matches!(found, Some(Type::Unknown))));
                 return self.builtin(builtin, arguments, span);
             }
-            (Some(name), _) if is_planned(name) => return self.fail(not_available(callee.span, &format!("`{name}`"))),
             (Some(name), None) => {
                 return self.unknown(
                     name,
@@ -117,6 +116,11 @@ impl Checker {
             Err(error) => return self.fail(error),
         };
         self.loads |= builtin.action == Action::Data(Data::Load);
+        self.mentions.paths.extend(
+            call.get("path")
+                .filter(|path| matches!((builtin.action, &*path.kind), (Action::Data(_), ExprKind::Text(_))))
+                .map(|path| path.span),
+        );
         let has_model = self.scopes.iter().any(|scope| !matches!(scope, Scope::Variables(_)));
         if matches!(builtin.action, Action::Within(_)) && !has_model {
             return self.fail(outside_a_query(builtin, span));

@@ -16,7 +16,7 @@ pub use calls::{match_arguments, no_such_jump, no_such_param, outside_a_query};
 pub use expression::{NUMBER_FIELDS, no_such_field};
 
 use crate::diag::{Diagnostic, Span};
-use crate::syntax::ast::{Body, Definition, Ident, Name, Statement};
+use crate::syntax::ast::{Body, Definition, Ident, Name, Statement, StatementKind};
 use builtins::{CONSTANTS, Shape};
 use types::{Interface, Type};
 
@@ -26,7 +26,9 @@ const MAX_ERRORS: usize = 20;
 /// Params of the script, each by its place among the script's definitions.
 pub type Reads = BTreeSet<usize>;
 
-pub struct Checked {
+/// What is known of the statements that have been accepted.
+#[derive(Default)]
+pub struct Checker {
     /// For each definition of the script, in order: the params that it reads, directly or not.
     pub reads: Vec<Reads>,
     /// The same for each expression that is called and may be a model, by its place.
@@ -35,35 +37,25 @@ pub struct Checked {
     pub params: IndexSet<Name>,
     /// Whether it loads a file, which may have more.
     pub loads: bool,
-}
-
-pub fn check(script: &[Statement]) -> Result<Checked, Vec<Diagnostic>> {
-    let mut checker = Checker::default();
-    script.iter().for_each(|statement| checker.statement(statement));
-    match checker.errors.is_empty() {
-        true => Ok(Checked {
-            reads: checker.reads,
-            callee_reads: checker.callee_reads,
-            params: checker.params,
-            loads: checker.loads,
-        }),
-        false => Err(checker.errors.into_iter().take(MAX_ERRORS).collect()),
-    }
-}
-
-#[derive(Default)]
-struct Checker {
     globals: IndexMap<Name, Type>,
-    reads: Vec<Reads>,
-    callee_reads: HashMap<Span, Reads>,
     /// The scopes inside the script's, outermost first.
     scopes: Vec<Scope>,
     /// The names being defined, outermost first, and what the outermost has read so far.
     defining: Vec<Name>,
     reading: Reads,
-    params: IndexSet<Name>,
-    loads: bool,
+    mentions: Mentions,
     errors: Vec<Diagnostic>,
+}
+
+/// What a statement refers to outside itself.
+#[derive(Clone, Default)]
+pub struct Mentions {
+    /// Definitions of the script.
+    pub names: IndexSet<Name>,
+    /// Names that the script does not define, such as built-ins.
+    pub others: IndexSet<Name>,
+    /// The strings that are paths of files.
+    pub paths: Vec<Span>,
 }
 
 enum Scope {
@@ -81,6 +73,11 @@ pub fn ambiguous(name: &str, span: Span) -> Diagnostic {
         .with_help("give the loop variable or argument another name")
 }
 
+pub fn defined_twice(ident: &Ident) -> Diagnostic {
+    Diagnostic::new(ident.span, format!("`{}` is already defined here", ident.name))
+        .with_help("a name is defined once in each scope")
+}
+
 pub fn wrong_type(span: Span, expected: Shape, found: &str) -> Diagnostic {
     let error = Diagnostic::new(span, format!("expected {}, found {found}", expected.describe()));
     match (expected, found) {
@@ -91,9 +88,39 @@ pub fn wrong_type(span: Span, expected: Shape, found: &str) -> Diagnostic {
 }
 
 impl Checker {
-    fn statement(&mut self, statement: &Statement) {
-        match statement {
-            Statement::Define(definition) | Statement::ShowAs(definition) => {
+    /// Takes in further statements. If any has an error, none is kept.
+    pub fn accept(&mut self, statements: &[Statement]) -> Result<Vec<Mentions>, Vec<Diagnostic>> {
+        let known = self.globals.len();
+        let mentions = statements.iter().map(|statement| self.statement(statement)).collect();
+        if self.errors.is_empty() {
+            return Ok(mentions);
+        }
+        self.keep_definitions(known);
+        Err(std::mem::take(&mut self.errors).into_iter().take(MAX_ERRORS).collect())
+    }
+
+    /// What a statement would refer to, whether or not it is right.
+    pub fn glance(&mut self, statement: &Statement) -> Mentions {
+        let mentions = match statement.definition() {
+            Some(definition) => {
+                self.body(definition);
+                std::mem::take(&mut self.mentions)
+            }
+            None => self.statement(statement),
+        };
+        self.errors.clear();
+        mentions
+    }
+
+    /// Forgets all but the first `count`.
+    pub fn keep_definitions(&mut self, count: usize) {
+        self.globals.truncate(count);
+        self.reads.truncate(count);
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Mentions {
+        match &statement.kind {
+            StatementKind::Define(definition) | StatementKind::ShowAs(definition) => {
                 self.reading.clear();
                 let known = self.globals.len();
                 self.definition(definition);
@@ -102,12 +129,18 @@ impl Checker {
                 }
                 self.reads.resize(self.globals.len(), self.reading.clone());
             }
-            Statement::Show(expr) => _ = self.expr(expr),
-            Statement::Check(claim) | Statement::Assume(claim) => _ = self.expect(claim, Shape::Truth),
+            StatementKind::Show(expr) | StatementKind::Save(expr) => _ = self.expr(expr),
+            StatementKind::Check(claim) | StatementKind::Assume(claim) => _ = self.expect(claim, Shape::Truth),
         }
+        std::mem::take(&mut self.mentions)
     }
 
     fn definition(&mut self, definition: &Definition) {
+        let defined = self.body(definition);
+        self.define(&definition.name, defined);
+    }
+
+    fn body(&mut self, definition: &Definition) -> Type {
         self.defining.push(definition.name.name.clone());
         let defined = match &definition.body {
             Body::Let(value) => self.expr(value),
@@ -125,7 +158,7 @@ impl Checker {
             Body::Model(kind, items) => Type::Model(Some(Arc::new(self.model(&definition.name, *kind, items)))),
         };
         self.defining.pop();
-        self.define(&definition.name, defined);
+        defined
     }
 
     fn define(&mut self, ident: &Ident, defined: Type) {
@@ -135,8 +168,7 @@ impl Checker {
             None => &mut self.globals,
         };
         if names.insert(ident.name.clone(), defined).is_some() {
-            let error = Diagnostic::new(ident.span, format!("`{}` is already defined here", ident.name));
-            self.errors.push(error.with_help("a name is defined once in each scope"));
+            self.errors.push(defined_twice(ident));
         }
     }
 
@@ -163,6 +195,8 @@ impl Checker {
             self.reading.extend(self.reads.get(place).into_iter().flatten());
             found.clone()
         });
+        let mentioned = if global.is_some() { &mut self.mentions.names } else { &mut self.mentions.others };
+        mentioned.insert(name.clone());
         if is_open { Some(Type::Unknown) } else { global }
     }
 
@@ -180,6 +214,8 @@ impl Checker {
         }
         let is_jump =
             self.scopes.iter().any(|scope| matches!(scope, Scope::Query(Some(model)) if model.jumps.contains(name)));
+        let is_owner =
+            |(_, own): &(_, &Type)| matches!(own, Type::Model(Some(model)) if model.names.contains_key(name));
         let error = Diagnostic::new(span, format!("`{name}` is not defined"));
         self.fail(if self.defining.contains(name) {
             Diagnostic::new(span, format!("`{name}` is used in its own definition"))
@@ -188,6 +224,11 @@ impl Checker {
             error.with_help(format!("it is a jump: `count({name})` is how often it happens"))
         } else if let Some(builtin) = builtins::builtin(name) {
             error.with_help(format!("the built-in of that name is called as `{}`", builtin.signature()))
+        } else if let Some(own) = builtins::translation(name) {
+            error.with_help(format!("write `{own}`"))
+        } else if let Some((model, _)) = self.globals.iter().find(is_owner).filter(|_| self.scopes.is_empty()) {
+            error
+                .with_help(format!("it belongs to `{model}`, so only a query on that sees it: `mean({model}, {name})`"))
         } else {
             let inner = self.scopes.iter().filter_map(|scope| match scope {
                 Scope::Variables(names) | Scope::Block(names) => Some(names),

@@ -1,154 +1,118 @@
 //! The command line.
 
+mod arguments;
+mod console;
 mod help;
+mod repl;
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufRead, BufWriter, IsTerminal, Write};
+use std::path::Path;
+use std::sync::Arc;
 
-use clap::{Args, Parser, Subcommand};
+use anstream::AutoStream;
+use clap::{CommandFactory, Parser};
 
-use crate::diag::{Diagnostic, Sources, Span, unreadable};
+use crate::diag::{Sources, Span, unreadable};
 use crate::import::Format;
-use crate::interp::{self, Event, Options, Standing};
-use crate::report::{json, save, text};
+use crate::interp::{self, Event, Options};
+use crate::report::{self, json};
+use arguments::{Cli, Command, Engine, Job, Run};
+use console::{Console, ERROR, Screen};
 
-/// Expressions may be nested thousands deep. Pages of a stack cost nothing until they are used.
-const STACK_BYTES: usize = 256 << 20;
-
-#[derive(Parser)]
-#[command(name = "uq", version, about, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
-#[command(disable_help_subcommand = true)]
-struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    run: Option<Run>,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Run a script, or summarise a PRISM or SBML model
-    Run(Run),
-    /// Give only the verdicts on a script's claims
-    Check(Run),
-    /// Explain a built-in function, or list them all
-    Help { name: Option<String> },
-}
-
-#[derive(Args)]
-struct Run {
-    /// A .uq script, a PRISM or SBML file, or - for standard input
-    file: PathBuf,
-    /// Replace a param
-    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
-    settings: Vec<(String, String)>,
-    /// Write one JSON object instead of text
-    #[arg(long)]
-    json: bool,
-    /// The seed of a simulation that names none
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
-    /// The number of threads [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    /// Refuse a model with more states [default: 20000000, or fewer if memory is short]
-    #[arg(long, value_name = "N")]
-    max_states: Option<usize>,
-}
-
-fn setting(text: &str) -> Result<(String, String), String> {
-    text.split_once('=')
-        .map(|(name, value)| (name.trim().to_owned(), value.to_owned()))
-        .ok_or_else(|| "expected NAME=VALUE".to_owned())
-}
-
-/// Runs the command line, and gives its exit status: 0, or 1 if a claim does not hold, or 2 for an error.
-pub fn main(
-    arguments: impl IntoIterator<Item = OsString>,
-    input: &mut (dyn Read + Send),
-    out: &mut (dyn Write + Send),
-    err: &mut (dyn Write + Send),
-) -> u8 {
-    let (run, claims_only) = match Cli::try_parse_from(arguments) {
-        Ok(Cli { command: Some(Command::Check(run)), .. }) => (run, true),
-        Ok(Cli { command: Some(Command::Run(run)), .. } | Cli { run: Some(run), .. }) => (run, false),
-        Ok(Cli { command: Some(Command::Help { name }), .. }) => {
-            let page = help::page(name.as_deref());
-            _ = match &page {
-                Ok(page) => writeln!(out, "{page}"),
-                Err(error) => writeln!(err, "{}", text::diagnostic(error, true, &Sources::default())),
-            };
-            return if page.is_ok() { 0 } else { 2 };
-        }
-        Ok(_) => unreachable!("clap asks for a command or a file"),
-        Err(error) => {
-            _ = if error.use_stderr() { write!(err, "{}", error.render()) } else { write!(out, "{}", error.render()) };
-            return error.exit_code() as u8;
-        }
+/// Runs the command line of this process, and gives its exit status.
+pub fn main() -> u8 {
+    let (mut out, mut err) = (BufWriter::new(AutoStream::auto(io::stdout())), AutoStream::auto(io::stderr()));
+    let screen = Screen {
+        out: &mut out,
+        err: &mut err,
+        width: console::terminal_width(),
+        is_interactive: io::stdin().is_terminal() && io::stderr().is_terminal(),
+        shows_progress: io::stderr().is_terminal(),
     };
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(run.threads.map_or(0, usize::from)).stack_size(STACK_BYTES).build();
-    let status =
-        pool.map_err(io::Error::other).and_then(|pool| pool.install(|| execute(&run, claims_only, input, out, err)));
-    status.unwrap_or_else(|error| {
+    run(std::env::args_os(), &mut io::stdin().lock(), screen)
+}
+
+/// The same with no terminal. Gives the exit status, and what went to the two streams.
+pub fn capture(arguments: impl IntoIterator<Item = OsString>, mut input: &[u8]) -> (u8, Vec<u8>, Vec<u8>) {
+    let (mut out, mut err) = (AutoStream::never(Vec::new()), AutoStream::never(Vec::new()));
+    let screen =
+        Screen { out: &mut out, err: &mut err, width: console::WIDTH, is_interactive: false, shows_progress: false };
+    (run(arguments, &mut input, screen), out.into_inner(), err.into_inner())
+}
+
+fn run(arguments: impl IntoIterator<Item = OsString>, input: &mut dyn BufRead, mut screen: Screen) -> u8 {
+    let status = dispatch(Cli::try_parse_from(arguments), input, &mut screen);
+    status.and_then(|status| screen.out.flush().map(|()| status)).unwrap_or_else(|error| {
         if error.kind() != io::ErrorKind::BrokenPipe {
-            _ = writeln!(err, "error: {error}");
+            _ = writeln!(screen.err, "error: {error}");
         }
-        2
+        ERROR
     })
 }
 
-fn execute(
-    run: &Run,
-    claims_only: bool,
-    input: &mut dyn Read,
-    out: &mut dyn Write,
-    err: &mut dyn Write,
-) -> io::Result<u8> {
-    let (sources, mut document) = (Sources::default(), json::Document::default());
-    let (mut all_hold, mut written) = (true, Ok(()));
-    let mut report = |event: Event| {
-        all_hold &=
-            !matches!(&event, Event::Check(check) if matches!(check.standing, Standing::Fails | Standing::Undecided));
-        let result = match &event {
-            _ if run.json => return document.add(&event, &sources),
-            Event::Result { name, value } => writeln!(out, "{}", text::result(name, value)).and_then(|()| out.flush()),
-            Event::Check(check) => writeln!(out, "{}", text::check(check)).and_then(|()| out.flush()),
-            Event::Warning(warning) => writeln!(err, "{}", text::diagnostic(warning, false, &sources)),
-        };
-        written = std::mem::replace(&mut written, Ok(())).and(result);
+fn dispatch(cli: Result<Cli, clap::Error>, input: &mut dyn BufRead, screen: &mut Screen) -> io::Result<u8> {
+    let Cli { command, run, engine } = match cli {
+        Ok(cli) => cli,
+        Err(error) => {
+            let stream = if error.use_stderr() { &mut screen.err } else { &mut screen.out };
+            return write!(stream, "{}", error.render().ansi()).map(|()| error.exit_code() as u8);
+        }
     };
-    let folder = run.file.parent().unwrap_or(Path::new("")).to_owned();
-    let options = Options {
-        settings: run.settings.clone(),
-        max_states: run.max_states,
-        seed: run.seed,
-        claims_only,
-        folder,
-        writer: Some(save::write),
+    let page = match (command, run) {
+        (Some(Command::Run(Job { run, engine })), _) => return run_file(&run, &engine, false, input, screen),
+        (Some(Command::Check(Job { run, engine })), _) => return run_file(&run, &engine, true, input, screen),
+        (None, Some(run)) => return run_file(&run, &engine, false, input, screen),
+        (None, None) => return repl::run(Console::new(screen, &engine)?, engine.options(), input),
+        (Some(Command::Help { name }), _) => help::page(name.as_deref(), screen.width),
+        (Some(Command::Examples { name }), _) => help::example(name.as_deref()),
+        (Some(Command::Completions { shell }), _) => {
+            // The generator panics if it cannot write.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "uq", &mut script);
+            return screen.out.write_all(&script).map(|()| 0);
+        }
     };
-    let errors = evaluate(&run.file, input, &sources, &options, &mut report).err().unwrap_or_default();
-    written?;
-    if run.json {
-        serde_json::to_writer(&mut *out, &document.finish(&errors, &sources))?;
-        writeln!(out)?;
+    match page {
+        Ok(page) => writeln!(screen.out, "{}", page.trim_end()).map(|()| 0),
+        Err(error) => writeln!(screen.err, "{}", report::diagnostic(&error, true, &Sources::default())).map(|()| ERROR),
     }
-    out.flush()?;
-    errors.iter().try_for_each(|error| writeln!(err, "{}", text::diagnostic(error, true, &sources)))?;
-    Ok(if errors.is_empty() { u8::from(!all_hold) } else { 2 })
 }
 
-fn evaluate(
-    file: &Path,
-    input: &mut dyn Read,
-    sources: &Sources,
-    options: &Options,
-    report: &mut dyn FnMut(Event),
-) -> Result<(), Vec<Diagnostic>> {
-    if Format::of(file).is_some() {
-        return interp::summarise(file, sources, options, report);
-    }
-    let source = if file == Path::new("-") { sources.read("<stdin>", input) } else { sources.open(file) };
-    interp::run(&*source.map_err(|error| vec![unreadable(Span::default(), file, &error)])?, sources, options, report)
+fn run_file(
+    run: &Run,
+    engine: &Engine,
+    claims_only: bool,
+    input: &mut dyn BufRead,
+    screen: &mut Screen,
+) -> io::Result<u8> {
+    let (mut console, file) = (Console::new(screen, engine)?, &*run.file);
+    let options = Options { settings: run.settings.clone(), claims_only, ..engine.options() };
+    let sources = Arc::clone(&console.sources);
+    let script = match file {
+        _ if Format::of(file).is_some() => None,
+        _ if file == Path::new("-") => Some(sources.read("<stdin>", input)),
+        _ => Some(sources.open(file)),
+    };
+    console.attend(|printer| {
+        let mut document = json::Document::default();
+        let report = &mut |event: Event| match run.json {
+            true => {
+                printer.count(&event);
+                document.add(&event, &sources);
+            }
+            false => printer.event(event),
+        };
+        let outcome = match script {
+            None => interp::summarise(file, &sources, &options, report).map_err(|error| vec![error]),
+            Some(Ok(script)) => interp::run(&script, &sources, &options, report),
+            Some(Err(error)) => Err(vec![unreadable(Span::default(), file, &error)]),
+        };
+        let errors = outcome.err().unwrap_or_default();
+        if run.json {
+            printer.line(document.finish(&errors, &sources).to_string().replace('\u{7f}', "\\u007f"));
+        }
+        printer.errors(&errors);
+    })?;
+    Ok(console.status)
 }

@@ -2,7 +2,9 @@
 
 mod source;
 
-pub use source::{Source, Sources, Span};
+pub use source::{MAX_SOURCE_BYTES, Source, Sources, Span};
+
+use crate::context::{Abort, guarded};
 
 /// The result of anything that a user's input can make fail.
 pub type Fallible<T> = Result<T, Diagnostic>;
@@ -18,6 +20,8 @@ pub enum Cause {
     Undefined,
     /// Enclosures are too wide to settle a question. In a claim, that is a verdict.
     Undecided,
+    /// The user stopped the work.
+    Interrupted,
 }
 
 /// An error or a warning.
@@ -36,6 +40,11 @@ struct Details {
 impl Diagnostic {
     pub fn new(span: Span, message: impl Into<String>) -> Self {
         Self(Box::new(Details { cause: Cause::Invalid, span, message: message.into(), label: None, help: None }))
+    }
+
+    pub fn at(mut self, span: Span) -> Self {
+        self.0.span = span;
+        self
     }
 
     pub fn because(mut self, cause: Cause) -> Self {
@@ -62,15 +71,8 @@ impl Diagnostic {
 
     /// Suggests the known name that `name` is most like, if any is close.
     pub fn suggesting<S: AsRef<str>>(self, name: &str, known: impl IntoIterator<Item = S>) -> Self {
-        let lower = name.to_lowercase();
-        let length = name.chars().count();
-        let nearest = known
-            .into_iter()
-            .map(|other| (strsim::osa_distance(&lower, &other.as_ref().to_lowercase()), other.as_ref().to_owned()))
-            .filter(|(distance, other)| *distance <= length / 3 && other != name)
-            .min();
-        match nearest {
-            Some((_, other)) => self.with_help(format!("did you mean `{other}`?")),
+        match nearest(name, known) {
+            Some(other) => self.with_help(format!("did you mean `{other}`?")),
             None => self,
         }
     }
@@ -94,6 +96,28 @@ impl Diagnostic {
     pub fn help(&self) -> Option<&str> {
         self.0.help.as_deref()
     }
+}
+
+/// The known name that `name` is most like, if any is close.
+pub fn nearest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> Option<String> {
+    let (lower, most) = (name.to_lowercase(), name.chars().count() / 3);
+    let others = known
+        .into_iter()
+        .filter(|other| other.as_ref() != name && other.as_ref().len().abs_diff(name.len()) <= 4 * most);
+    let measured =
+        others.map(|other| (strsim::osa_distance(&lower, &other.as_ref().to_lowercase()), other.as_ref().to_owned()));
+    measured.filter(|(distance, _)| *distance <= most).min().map(|(_, other)| other)
+}
+
+/// Does some work for the statement at `span`. If that is interrupted or panics, the results so far are not lost.
+pub fn attempt<T>(span: Span, work: impl FnOnce() -> Fallible<T>) -> Fallible<T> {
+    guarded(work).unwrap_or_else(|abort| {
+        Err(match abort {
+            Abort::Interrupted => Diagnostic::new(span, "interrupted").because(Cause::Interrupted),
+            Abort::Bug(message) => Diagnostic::new(span, format!("internal error: {message}"))
+                .with_help("this is a fault of uq, not of the script"),
+        })
+    })
 }
 
 pub fn unreadable(span: Span, path: &std::path::Path, error: &std::io::Error) -> Diagnostic {

@@ -1,7 +1,7 @@
 //! An expression as a script would write it.
 
 use super::{Expr, Op};
-use crate::quantity::{Binary, Comparison, Unary};
+use crate::quantity::{Binary, Comparison, Real, Unary};
 
 /// Levels of precedence, loosest first.
 const IF: u8 = 0;
@@ -13,16 +13,28 @@ const PRODUCT: u8 = 5;
 const POWER: u8 = 6;
 const ATOM: u8 = 7;
 
+type Labels<'a> = &'a dyn Fn(usize, &Real) -> Option<String>;
+
 impl Expr {
     /// `None` if it would be longer than about `room` parts, which shared ones can make it.
-    pub fn written(&self, name: &dyn Fn(usize) -> String, mut room: usize) -> Option<String> {
-        self.write(IF, name, &mut room)
+    pub fn written(&self, name: &dyn Fn(usize) -> String, room: usize) -> Option<String> {
+        self.written_with_labels(name, &|_, _| None, room)
     }
 
-    fn write(&self, loosest: u8, name: &dyn Fn(usize) -> String, room: &mut usize) -> Option<String> {
+    /// `label` gives the word for a variable's code, if it has one.
+    pub fn written_with_labels(
+        &self,
+        name: &dyn Fn(usize) -> String,
+        label: Labels,
+        mut room: usize,
+    ) -> Option<String> {
+        self.write(IF, name, label, &mut room)
+    }
+
+    fn write(&self, loosest: u8, name: &dyn Fn(usize) -> String, label: Labels, room: &mut usize) -> Option<String> {
         *room = room.checked_sub(1)?;
         let args = self.args();
-        let mut arg = |k: usize, level: u8| args[k].write(level, name, room);
+        let mut arg = |k: usize, level: u8| args[k].write(level, name, label, room);
         let (text, level) = match self.op() {
             Op::Constant(value) => {
                 let text = value.to_string().replace("about ", "").replace('/', " / ");
@@ -58,7 +70,11 @@ impl Expr {
                     Comparison::Greater => ">",
                     Comparison::GreaterOrEqual => ">=",
                 };
-                (format!("{} {symbol} {}", arg(0, SUM)?, arg(1, SUM)?), RELATION)
+                let word = match (args[0].op(), args[1].op()) {
+                    (Op::Variable(index), Op::Constant(code)) => label(*index, code),
+                    _ => None,
+                };
+                (format!("{} {symbol} {}", arg(0, SUM)?, word.or_else(|| arg(1, SUM))?), RELATION)
             }
             Op::And => (format!("{} and {}", arg(0, AND)?, arg(1, AND)?), AND),
             Op::Or => (format!("{} or {}", arg(0, OR)?, arg(1, OR)?), OR),

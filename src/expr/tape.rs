@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use smallvec::SmallVec;
 
 use super::{Expr, Op};
+use crate::context::checkpoint;
 use crate::diag::{Cause, Diagnostic, Fallible, Span};
 use crate::quantity::Real;
 
@@ -70,6 +71,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn move_to(&mut self, state: impl IntoIterator<Item = impl Into<Real>>) -> &mut Self {
+        checkpoint();
         self.filled.drain(..).for_each(|id| self.values[id.index()] = None);
         self.state.clear();
         self.state.extend(state.into_iter().map(Into::into));

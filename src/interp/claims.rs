@@ -219,16 +219,21 @@ impl Evaluation<'_> {
             return Ok(check);
         }
         let bit = 1u64
-            .checked_shl(self.script.n_assumptions)
+            .checked_shl(self.script.assumptions.len() as u32)
             .ok_or_else(|| Diagnostic::new(claim.span, "a script is limited to 64 standing assumptions"))?;
-        self.trust(claim, Status::Assumed(bit), env)?;
+        // Nothing is recorded until nothing more can fail.
+        for (built, fact, status) in self.usable_facts(claim, env)? {
+            built.instance.record(fact, status.and(Status::Assumed(bit)));
+        }
         Ok(Check { standing: Standing::Assumed, status: Status::Assumed(bit), reason: None, ..check })
     }
 
-    /// Attaches to their models those parts of a claim that later queries can use.
-    fn trust(&mut self, claim: &ast::Expr, status: Status, env: &Env) -> Fallible<()> {
+    /// Those parts of a claim that later queries can use, each with its model and what else it rests on.
+    fn usable_facts(&mut self, claim: &ast::Expr, env: &Env) -> Fallible<Vec<(Arc<Built>, Fact, Status)>> {
+        if let ExprKind::And(a, b) = &*claim.kind {
+            return Ok([self.usable_facts(a, env)?, self.usable_facts(b, env)?].concat());
+        }
         let (found, taint) = self.apart(|this| match &*claim.kind {
-            ExprKind::And(a, b) => [a, b].into_iter().try_for_each(|part| this.trust(part, status, env)).map(|()| None),
             ExprKind::Call(callee, arguments)
                 if let Some(call) = this.called_builtin(callee, arguments, claim.span, env)?
                     && let Action::Claim(which) = call.builtin.action =>
@@ -238,8 +243,7 @@ impl Evaluation<'_> {
             }
             _ => this.constant_fact(claim, env),
         })?;
-        found.into_iter().for_each(|(built, fact)| built.instance.record(fact, status.and(taint.status)));
-        Ok(())
+        Ok(found.into_iter().map(|(built, fact)| (built, fact, taint.status)).collect())
     }
 
     /// Outside a claim, one that is undecided is an error.

@@ -3,28 +3,17 @@
 mod models;
 mod stored;
 
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
-
-use hashbrown::HashMap;
+use std::sync::Arc;
 
 pub use stored::{Blank, Stored};
 
 use super::Evaluation;
 use super::env::Env;
 use super::value::Value;
-use crate::cache::lock;
 use crate::check::builtins::{Call, Data};
 use crate::diag::{Diagnostic, Fallible};
 use crate::import::data::{Mark, Matrix, Origin, Table};
 use crate::model::Clock;
-
-/// The data files that have been read.
-#[derive(Default)]
-pub struct Sheets(Mutex<HashMap<Reading, Arc<Stored>>>);
-
-/// A path, whether it is read as a table, and the decimal mark that was asked for.
-type Reading = (PathBuf, bool, Option<Mark>);
 
 impl Evaluation<'_> {
     pub fn data(&mut self, action: Data, call: &Call, env: &Env) -> Fallible<Value> {
@@ -34,6 +23,7 @@ impl Evaluation<'_> {
             Data::GeneratorFrom => self.matrix_model(Clock::Continuous, call, env),
             Data::ChainFrom => self.matrix_model(Clock::Discrete, call, env),
             Data::Fit => self.fit(call, env),
+            Data::Plot => self.plot(call, env),
             Data::Save => self.save(call, env),
         }
     }
@@ -46,16 +36,12 @@ impl Evaluation<'_> {
             found.ok_or_else(|| Diagnostic::new(written.span, "a decimal mark is \".\" or \",\""))
         };
         let mark = call.get("decimal").map(mark).transpose()?;
-        let key = (self.script.options.folder.join(&*name), is_table, mark);
-        if let Some(known) = lock(&self.script.sheets.0).get(&key) {
-            return Ok(Arc::clone(known));
-        }
-        let origin = Origin { name: name.to_string(), span: call.at(0).span };
-        let stored = match is_table {
-            true => Stored::table(Table::read(&key.0, origin, mark, &mut self.warnings)?),
-            false => Stored::matrix(Matrix::read(&key.0, origin, mark, &mut self.warnings)?),
-        };
-        Ok(Arc::clone(lock(&self.script.sheets.0).entry(key).or_insert(stored)))
+        let (script, origin) = (self.script, Origin { name: name.to_string(), span: call.at(0).span });
+        let path = script.sources.resolve(&name, call.span);
+        script.files.sheets.get(&path, (is_table, mark), || match is_table {
+            true => Table::read(&path, origin, mark, &mut self.warnings).map(Stored::table),
+            false => Matrix::read(&path, origin, mark, &mut self.warnings).map(Stored::matrix),
+        })
     }
 
     fn save(&mut self, call: &Call, env: &Env) -> Fallible<Value> {
@@ -63,10 +49,10 @@ impl Evaluation<'_> {
         let value = self.shown(&binding.value, binding.taint.status.and(self.taint.status), call.at(0).span)?;
         let failed = |problem: String| Diagnostic::new(call.span, format!("cannot save `{name}`: {problem}"));
         let write = self.script.options.writer.ok_or_else(|| failed("this program writes no files".to_owned()))?;
-        write(&value, &self.script.options.folder.join(&*name), &self.script.assumptions)
+        write(&value, &self.script.sources.resolve(&name, call.span), &self.script.assumptions)
             .map_err(|error| failed(error.to_string()))?;
-        // Whichever path it was read by, a file that has been written must be read afresh.
-        lock(&self.script.sheets.0).clear();
+        // A file can be written twice within one tick of its clock.
+        self.script.files.sheets.clear();
         Ok(Value::Text(name))
     }
 }

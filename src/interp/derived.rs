@@ -1,4 +1,4 @@
-//! Models that are made from others: `truncate`, `semi_markov`, `euler` and `metropolis`.
+//! Models that are made from others: `truncate`, `until`, `semi_markov`, `euler` and `metropolis`.
 
 use std::sync::Arc;
 
@@ -31,6 +31,14 @@ impl Derived {
     }
 }
 
+/// A semi-Markov process is derived from its generator.
+fn with_its_waits(model: Model) -> Instance {
+    match model.wait {
+        Some(_) => Instance::new(Model { wait: None, ..model.clone() }).derive(model),
+        None => Instance::new(model),
+    }
+}
+
 impl Evaluation<'_> {
     pub fn derive(&mut self, how: Derivation, call: &Call, env: &Env) -> Fallible<Arc<ModelValue>> {
         let parent = self.model(call.at(0), env)?;
@@ -48,6 +56,7 @@ impl Evaluation<'_> {
         let (parent, model) = (&built.instance, &*built.instance.model);
         let instance = match call.how {
             Derivation::Truncate => self.truncated(model, call.first(), env)?,
+            Derivation::Until => self.stopped(model, call.first(), env)?,
             Derivation::SemiMarkov => {
                 if !matches!(model.dynamics, Dynamics::Generator) || model.wait.is_some() {
                     return Err(Diagnostic::new(call.span, "`semi_markov` changes the waits of a `generator`"));
@@ -63,12 +72,30 @@ impl Evaluation<'_> {
         Ok(built.lending_to(instance))
     }
 
-    fn truncated(&mut self, model: &Model, written: &ast::Expr, env: &Env) -> Fallible<Instance> {
+    fn limiting_condition(&mut self, model: &Model, written: &ast::Expr, env: &Env) -> Fallible<Expr> {
         let condition = self.test(written, env)?;
         own_formula(&condition, model, written.span)?;
-        if model.is_continuous() {
-            return Err(Diagnostic::new(written.span, "only a model with jumps can be truncated"));
+        match () {
+            _ if model.is_continuous() => {
+                Err(Diagnostic::new(written.span, "only a model with jumps can be truncated or stopped"))
+            }
+            _ if condition.has_counts() => {
+                Err(Diagnostic::new(written.span, "a count of jumps has no value in a single state"))
+            }
+            _ => Ok(condition),
         }
+    }
+
+    fn stopped(&mut self, model: &Model, written: &ast::Expr, env: &Env) -> Fallible<Instance> {
+        let (goes_on, mut model) = (self.limiting_condition(model, written, env)?.negation(), model.clone());
+        for command in model.jumps.iter_mut().flat_map(|jump| &mut jump.factors).flatten() {
+            command.guard = goes_on.clone().and(command.guard.clone());
+        }
+        Ok(with_its_waits(model))
+    }
+
+    fn truncated(&mut self, model: &Model, written: &ast::Expr, env: &Env) -> Fallible<Instance> {
+        let condition = self.limiting_condition(model, written, env)?;
         let start: Vec<i64> = model.variables.iter().map(|variable| variable.initial).collect();
         let constants: Vec<Expr> = start.iter().map(|&code| Expr::constant(code)).collect();
         if condition.substituted(&constants).fixed_value()?.is_zero() {
@@ -76,11 +103,7 @@ impl Evaluation<'_> {
             return Err(Diagnostic::new(written.span, message));
         }
         let constraint = Some(model.constraint.clone().map_or(condition.clone(), |earlier| earlier.and(condition)));
-        let markov = Instance::new(Model { constraint, wait: None, ..model.clone() });
-        Ok(match &model.wait {
-            Some(wait) => markov.derive(Model { wait: Some(wait.clone()), ..Model::clone(&markov.model) }),
-            None => markov,
-        })
+        Ok(with_its_waits(Model { constraint, ..model.clone() }))
     }
 
     fn scheme(&mut self, model: &Model, call: &Derived, env: &Env) -> Fallible<Scheme> {

@@ -7,7 +7,7 @@ use super::env::{Binding, Entry, Env, Taint, World};
 use super::value::{Closure, Value};
 use crate::check::builtins::{Action, Call, Shape, builtin};
 use crate::check::{NUMBER_FIELDS, match_arguments, no_such_field, wrong_type};
-use crate::context::Effort;
+use crate::context::{Effort, checkpoint};
 use crate::diag::{Cause, Diagnostic, Fallible, Span};
 use crate::expr::{Expr, MAX_DEPTH, too_deep};
 use crate::quantity::{Binary, Comparison, Quantity, Real, Unary};
@@ -28,6 +28,7 @@ pub fn deferred<T>(result: Fallible<T>, undefined: impl FnOnce(Expr) -> T) -> Fa
 
 impl Evaluation<'_> {
     pub fn step(&mut self, count: usize, span: Span) -> Fallible<()> {
+        checkpoint();
         self.steps = self.steps.saturating_add(count);
         match self.steps <= MAX_STEPS {
             true => Ok(()),

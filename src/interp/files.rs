@@ -1,10 +1,13 @@
 //! `load`: from a model file, and values for its constants, to a model.
 
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use indexmap::IndexMap;
 
+use super::data::Stored;
 use super::env::{Binding, Env};
 use super::models::{Built, ModelValue, Recipe, Replaced};
 use super::value::Value;
@@ -14,32 +17,64 @@ use crate::check::builtins::{Call, Shape};
 use crate::check::wrong_type;
 use crate::diag::{Diagnostic, Fallible, Span, listed};
 use crate::expr::{Expr, Name};
+use crate::import::data::Mark;
 use crate::import::{File, Format, Given, Imported, Meaningful, Setting};
 use crate::model::Datum;
 use crate::query::Instance;
 
-/// The files that have been read, each once.
 #[derive(Default)]
-pub struct Files(Mutex<IndexMap<PathBuf, Arc<File>>>);
+pub struct Files {
+    models: Readings<(), File>,
+    /// By whether it is read as a table, and the decimal mark that was asked for.
+    pub sheets: Readings<(bool, Option<Mark>), Stored>,
+}
 
-impl Files {
-    pub fn constants(&self) -> Vec<Name> {
-        lock(&self.0).values().flat_map(|file| file.constants().cloned()).collect()
+/// What has been made of each file, in each way of reading it, for as long as the file is unchanged.
+pub struct Readings<Way, T>(Mutex<IndexMap<(PathBuf, Way), Reading<T>>>);
+
+/// With the time at which the file was last written, and its length.
+type Reading<T> = (Option<(SystemTime, u64)>, Arc<T>);
+
+impl<Way, T> Default for Readings<Way, T> {
+    fn default() -> Self {
+        Readings(Mutex::default())
     }
 }
 
-impl Script<'_> {
-    pub fn file(&self, path: &Path, span: Span) -> Fallible<Arc<File>> {
-        if let Some(known) = lock(&self.files.0).get(path) {
+impl<Way: Hash + Eq, T> Readings<Way, T> {
+    pub fn get(&self, path: &Path, way: Way, read: impl FnOnce() -> Fallible<Arc<T>>) -> Fallible<Arc<T>> {
+        // A pipe can be read only once.
+        let regular = std::fs::metadata(path).ok().filter(|file| file.is_file());
+        let (key, stamp) = ((path.to_owned(), way), regular.and_then(|file| Some((file.modified().ok()?, file.len()))));
+        if let Some((_, known)) = lock(&self.0).get(&key).filter(|(earlier, _)| *earlier == stamp) {
             return Ok(Arc::clone(known));
         }
+        let fresh = read()?;
+        lock(&self.0).insert(key, (stamp, Arc::clone(&fresh)));
+        Ok(fresh)
+    }
+
+    pub fn clear(&self) {
+        lock(&self.0).clear();
+    }
+}
+
+impl Files {
+    pub fn constants(&self) -> Vec<Name> {
+        lock(&self.models.0).values().flat_map(|(_, file)| file.constants().cloned()).collect()
+    }
+}
+
+impl Script {
+    pub fn file(&self, path: &Path, span: Span) -> Fallible<Arc<File>> {
         let format = Format::of(path).ok_or_else(|| {
             Diagnostic::new(span, format!("the kind of model in `{}` cannot be told from its name", path.display()))
                 .with_help("a PRISM file ends in `.sm`, `.pm` or `.prism`, and an SBML file in `.xml` or `.sbml`")
         })?;
-        let source = self.sources.open(path).map_err(|error| crate::diag::unreadable(span, path, &error))?;
-        let file = Arc::new(File::parse(format, &source)?);
-        Ok(Arc::clone(lock(&self.files.0).entry(path.to_owned()).or_insert(file)))
+        self.files.models.get(path, (), || {
+            let source = self.sources.open(path).map_err(|error| crate::diag::unreadable(span, path, &error))?;
+            File::parse(format, &source).map(Arc::new)
+        })
     }
 
     /// The values from the command line for a file's constants, unless the script has params to take them.
@@ -53,7 +88,7 @@ impl Script<'_> {
 
 impl Evaluation<'_> {
     pub fn load(&mut self, call: &Call, env: &Env) -> Fallible<Arc<ModelValue>> {
-        let path = self.script.options.folder.join(&*self.text(call.at(0), env)?);
+        let path = self.script.sources.resolve(&self.text(call.at(0), env)?, call.span);
         let file = self.script.file(&path, call.at(0).span)?;
         let mut own = self.script.settings_for(&file);
         for argument in &call.rest {

@@ -8,6 +8,7 @@ mod data;
 mod derived;
 mod env;
 mod eval;
+pub mod figure;
 mod files;
 mod inequalities;
 mod jumps;
@@ -15,25 +16,28 @@ mod lists;
 mod models;
 mod operators;
 mod outcome;
+mod outline;
 mod queries;
+mod session;
 mod simulation;
 mod summary;
 mod sweeps;
 mod value;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-pub use outcome::{Check, Event, Shown, Standing};
+pub use outcome::{Check, Event, Shown, Standing, as_table};
+pub use session::Session;
 
-use crate::check::{Checked, check};
+use crate::check::Checker;
 use crate::context::{Context, Effort};
-use crate::diag::{Diagnostic, Fallible, Source, Sources, Span};
+use crate::diag::{Diagnostic, Fallible, Source, Sources, Span, attempt};
 use crate::expr::Name;
 use crate::quantity::Quantity;
-use crate::syntax::ast::{Body, Definition, Statement};
+use crate::syntax::ast::{Body, Definition, Statement, StatementKind};
 use crate::syntax::{parse_expr, parse_script};
 use env::{Binding, Env, Taint, World};
 use value::{Closure, Value};
@@ -49,8 +53,6 @@ pub struct Options {
     pub seed: u64,
     /// Skips what no claim needs.
     pub claims_only: bool,
-    /// Where relative paths start.
-    pub folder: PathBuf,
     /// What `save` calls. Without it, a script can write no files.
     pub writer: Option<Writer>,
 }
@@ -58,47 +60,52 @@ pub struct Options {
 /// Writes a value to a path. It is given the claims that have been assumed, in order.
 pub type Writer = fn(&Shown, &Path, &[String]) -> std::io::Result<()>;
 
-/// Runs a script, and hands over each result as soon as it is known.
+/// Takes each result as soon as it is known.
+pub type Listener<'a> = &'a mut dyn FnMut(Event);
+
 pub fn run(
     source: &Source,
-    sources: &Sources,
+    sources: &Arc<Sources>,
     options: &Options,
-    report: &mut dyn FnMut(Event),
+    report: Listener,
 ) -> Result<(), Vec<Diagnostic>> {
-    let statements = parse_script(source).map_err(|error| vec![error])?;
-    let mut script = Script::new(sources, options, check(&statements)?).map_err(|error| vec![error])?;
+    let (statements, mut script) = (parse_script(source)?, Script::new(sources, options));
+    script.checked.accept(&statements)?;
     script.run(&statements, report).map_err(|error| vec![error])
 }
 
+/// Finds the errors of syntax, name and type, and gives the names of the params.
+pub fn compile(source: &Source) -> Result<Vec<Name>, Vec<Diagnostic>> {
+    let mut checked = Checker::default();
+    checked.accept(&parse_script(source)?)?;
+    Ok(checked.params.into_iter().collect())
+}
+
 /// Reports the size of the model in a file, and the long-run mean of each of its labels, rewards or species.
-pub fn summarise(
-    path: &Path,
-    sources: &Sources,
-    options: &Options,
-    report: &mut dyn FnMut(Event),
-) -> Result<(), Vec<Diagnostic>> {
-    let checked = Checked { loads: true, ..check(&[])? };
-    let script = Script::new(sources, options, checked).map_err(|error| vec![error])?;
-    script.summarise(path, report).map_err(|error| vec![error])
+pub fn summarise(path: &Path, sources: &Arc<Sources>, options: &Options, report: Listener) -> Fallible<()> {
+    let mut script = Script::new(sources, options);
+    script.checked.loads = true;
+    script.read_settings()?;
+    attempt(Span::default(), || script.summarise(path, report))
 }
 
 /// What has been defined so far.
-struct Script<'a> {
-    sources: &'a Sources,
-    options: &'a Options,
-    checked: Checked,
+struct Script {
+    sources: Arc<Sources>,
+    options: Options,
+    checked: Checker,
     globals: IndexMap<Name, Global>,
     settings: IndexMap<Name, Setting>,
     root: Arc<World>,
     models: models::Recent,
-    files: files::Files,
-    sheets: data::Sheets,
-    n_assumptions: u32,
+    files: Arc<files::Files>,
+    /// The claims that have been taken on trust, in order.
     assumptions: Vec<String>,
     /// Made once, so that every mention of it is known to be the same number.
     e: Quantity,
 }
 
+#[derive(Clone)]
 struct Global {
     definition: Arc<Definition>,
     binding: Binding,
@@ -112,7 +119,7 @@ struct Setting {
 
 /// The evaluation of one statement.
 struct Evaluation<'a> {
-    script: &'a Script<'a>,
+    script: &'a Script,
     taint: Taint,
     warnings: Vec<Diagnostic>,
     depth: u32,
@@ -123,38 +130,37 @@ struct Evaluation<'a> {
     is_open: bool,
 }
 
-impl<'a> Script<'a> {
-    fn new(sources: &'a Sources, options: &'a Options, checked: Checked) -> Fallible<Script<'a>> {
-        let (root, e) = (World::new(Default::default(), Effort::Usual), env::euler_number());
-        let mut script = Script {
-            sources,
-            options,
-            checked,
+impl Script {
+    fn new(sources: &Arc<Sources>, options: &Options) -> Script {
+        Script {
+            sources: Arc::clone(sources),
+            options: options.clone(),
+            checked: Checker::default(),
             globals: IndexMap::new(),
             settings: IndexMap::new(),
-            root,
-            n_assumptions: 0,
-            assumptions: Vec::new(),
-            sheets: Default::default(),
+            root: World::new(Default::default(), Effort::Usual),
             models: Default::default(),
             files: Default::default(),
-            e,
-        };
-        for (name, text) in &options.settings {
-            let source = sources.add(&format!("--set {name}"), text);
+            assumptions: Vec::new(),
+            e: env::euler_number(),
+        }
+    }
+
+    fn read_settings(&mut self) -> Fallible<()> {
+        for (name, text) in &self.options.settings {
+            let source = self.sources.add(&format!("--set {name}"), text);
             let expr = parse_expr(&source)?;
-            if !script.checked.params.contains(name.as_str()) && !script.checked.loads {
-                return Err(script.unknown_setting(name, expr.span));
+            if !self.checked.params.contains(name.as_str()) && !self.checked.loads {
+                return Err(self.unknown_setting(name, expr.span));
             }
-            let mut evaluation = script.evaluation();
-            let binding = match (evaluation.bind(&expr, &script.env()), expr.as_name()) {
+            let binding = match (attempt(expr.span, || self.evaluation().bind(&expr, &self.env())), expr.as_name()) {
                 // A shell takes the quotes off a string.
                 (Err(_), Some(word)) => Binding { value: Value::Text(word.clone()), taint: Taint::default() },
                 (binding, _) => binding?,
             };
-            script.settings.insert(name.as_str().into(), Setting { binding, span: expr.span });
+            self.settings.insert(name.as_str().into(), Setting { binding, span: expr.span });
         }
-        Ok(script)
+        Ok(())
     }
 
     fn unknown_setting(&self, name: &str, span: Span) -> Diagnostic {
@@ -188,28 +194,37 @@ impl<'a> Script<'a> {
         }
     }
 
-    fn run(&mut self, statements: &[Statement], report: &mut dyn FnMut(Event)) -> Fallible<()> {
-        let mut warned = hashbrown::HashSet::new();
-        let is_claim = |statement: &Statement| matches!(statement, Statement::Check(_) | Statement::Assume(_));
-        let needed = if self.options.claims_only {
-            statements.iter().rposition(is_claim).map_or(0, |last| last + 1)
-        } else {
-            statements.len()
+    fn run(&mut self, statements: &[Statement], report: Listener) -> Fallible<()> {
+        self.read_settings()?;
+        let needed = match self.options.claims_only {
+            true => statements.iter().rposition(Statement::is_claim).map_or(0, |last| last + 1),
+            false => statements.len(),
         };
-        for statement in &statements[..needed] {
-            let mut evaluation = self.evaluation();
-            let outcome = evaluation.statement(statement);
-            let fresh = evaluation.warnings.into_iter().filter(|warning| warned.insert(warning.message().to_owned()));
-            fresh.for_each(|warning| report(Event::Warning(warning)));
-            let (global, event) = outcome?;
-            self.globals.extend(global.map(|global| (global.definition.name.name.clone(), global)));
-            if let Some(Event::Check(Check { standing: Standing::Assumed, claim, .. })) = &event {
-                self.n_assumptions += 1;
-                self.assumptions.push(claim.clone());
-            }
-            event.into_iter().for_each(&mut *report);
-        }
+        let mut report = warning_once(report);
+        statements[..needed].iter().try_for_each(|statement| self.execute(statement, &mut report))?;
         if needed == statements.len() { self.check_settings() } else { Ok(()) }
+    }
+
+    /// Runs a statement that has been checked. One that fails changes nothing.
+    fn execute(&mut self, statement: &Statement, report: Listener) -> Fallible<()> {
+        let mut evaluation = self.evaluation();
+        let outcome = attempt(statement.span, || evaluation.statement(statement));
+        evaluation.warnings.into_iter().for_each(|warning| report(Event::Warning(warning)));
+        let (global, event) = outcome?;
+        self.globals.extend(global.map(|global| (global.definition.name.name.clone(), global)));
+        if let Some(Event::Check(Check { standing: Standing::Assumed, claim, .. })) = &event {
+            self.assumptions.push(claim.clone());
+        }
+        event.into_iter().for_each(report);
+        Ok(())
+    }
+}
+
+fn warning_once(report: Listener) -> impl FnMut(Event) {
+    let mut warned = hashbrown::HashSet::new();
+    move |event| match &event {
+        Event::Warning(warning) if !warned.insert(warning.message().to_owned()) => {}
+        _ => report(event),
     }
 }
 
@@ -220,27 +235,29 @@ impl Evaluation<'_> {
 
     fn statement(&mut self, statement: &Statement) -> Fallible<(Option<Global>, Option<Event>)> {
         let (env, shows) = (self.script.env(), !self.script.options.claims_only);
-        match statement {
-            Statement::Define(definition) | Statement::ShowAs(definition) => {
+        match &statement.kind {
+            StatementKind::Define(definition) | StatementKind::ShowAs(definition) => {
                 let binding = self.define(definition, &env)?;
                 if let (Body::Model(..), Value::Model(model)) = (&definition.body, &binding.value) {
                     self.build(model)?;
                 }
-                let is_shown = shows && matches!(statement, Statement::ShowAs(_));
-                let shown = is_shown
-                    .then(|| self.shown(&binding.value, binding.taint.status, definition.name.span))
-                    .transpose()?;
+                let is_shown = shows && matches!(statement.kind, StatementKind::ShowAs(_));
+                let shown = is_shown.then(|| self.displayed(&binding, definition.name.span)).transpose()?;
                 let event = shown.map(|value| Event::Result { name: definition.name.name.to_string(), value });
                 Ok((Some(Global { definition: Arc::clone(definition), binding }), event))
             }
-            Statement::Show(expr) if shows => {
+            StatementKind::Show(expr) if shows => {
                 let binding = self.bind(expr, &env)?;
-                let value = self.shown(&binding.value, binding.taint.status, expr.span)?;
+                let value = self.displayed(&binding, expr.span)?;
                 Ok((None, Some(Event::Result { name: self.script.sources.quote(expr.span), value })))
             }
-            Statement::Show(_) => Ok((None, None)),
-            Statement::Check(claim) => Ok((None, Some(Event::Check(self.check(claim, &env)?)))),
-            Statement::Assume(claim) => Ok((None, Some(Event::Check(self.assume(claim, &env)?)))),
+            StatementKind::Save(call) if shows => Ok(match self.eval(call, &env)? {
+                Value::Text(path) => (None, Some(Event::Note(format!("saved {path}")))),
+                _ => (None, None),
+            }),
+            StatementKind::Show(_) | StatementKind::Save(_) => Ok((None, None)),
+            StatementKind::Check(claim) => Ok((None, Some(Event::Check(self.check(claim, &env)?)))),
+            StatementKind::Assume(claim) => Ok((None, Some(Event::Check(self.assume(claim, &env)?)))),
         }
     }
 

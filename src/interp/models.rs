@@ -115,7 +115,11 @@ impl ModelValue {
         }
     }
 
-    fn block_place(&self) -> Option<usize> {
+    pub fn built_so_far(&self) -> Option<Arc<Built>> {
+        self.built.peek()
+    }
+
+    pub fn block_place(&self) -> Option<usize> {
         match &self.recipe {
             Recipe::Block(_, place) => Some(*place),
             Recipe::File(_) | Recipe::Made(_) | Recipe::Found(_) => None,
@@ -125,7 +129,7 @@ impl ModelValue {
 
     fn has_the_recipe_of(&self, other: &ModelValue) -> bool {
         match (&self.recipe, &other.recipe) {
-            (Recipe::Block(_, a), Recipe::Block(_, b)) => a == b,
+            (Recipe::Block(a, _), Recipe::Block(b, _)) => Arc::ptr_eq(a, b),
             (Recipe::File(a), Recipe::File(b)) => Arc::ptr_eq(a, b),
             (Recipe::Made(a), Recipe::Made(b)) => Arc::ptr_eq(a, b),
             _ => false,
@@ -166,6 +170,12 @@ impl Recent {
         });
         recent.push_front(Arc::clone(&model));
         model
+    }
+
+    /// Without the models of blocks whose definitions no longer stand.
+    pub fn keeping(&self, stands: impl Fn(usize) -> bool) -> Recent {
+        let kept = lock(&self.0).iter().filter(|model| model.block_place().is_none_or(&stands)).cloned().collect();
+        Recent(Mutex::new(kept))
     }
 
     /// The latest model of the same recipe whose states have been listed.
@@ -268,6 +278,18 @@ impl Evaluation<'_> {
         }
         if !overrides.is_empty() {
             model = self.remade(callee, &overrides, env)?;
+            let is_replaced_again = |(place, new): &(&usize, &Binding)| {
+                let others = model.overrides.iter().filter(|(other, _)| other != place).map(|(_, binding)| binding);
+                let mut given = others.chain(model.own.values().map(|(binding, _)| binding));
+                model.overrides.get(place).is_some_and(|earlier| !earlier.is_same(new))
+                    && given.any(|binding| binding.taint.params & param_bit(**place) != 0)
+            };
+            if let Some((&place, _)) = overrides.iter().find(is_replaced_again) {
+                let name = &globals[place].definition.name.name;
+                let message =
+                    format!("`{name}` has been replaced here already, and other params were worked out from it");
+                return Err(Diagnostic::new(callee.span, message).with_help("replace it once, in the original model"));
+            }
         }
         Ok(self.script.models.replaced(&model, &own, &overrides))
     }

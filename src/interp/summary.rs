@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::models::Built;
+use super::outline::written;
 use super::value::Value;
-use super::{Evaluation, Event, Script};
+use super::{Evaluation, Event, Script, warning_once};
 use crate::diag::{Diagnostic, Fallible, Span};
 use crate::expr::{Expr, Name};
 use crate::import::File;
@@ -13,23 +14,20 @@ use crate::query::Formula;
 
 /// Many networks are far too large to solve, and a summary should say so soon.
 const MAX_NETWORK_STATES: usize = 200_000;
-/// The most parts of a rate that is written out.
-const MAX_PARTS: usize = 120;
 
 struct Summary<'a, 'r> {
     evaluation: Evaluation<'a>,
     built: &'a Built,
-    warned: hashbrown::HashSet<String>,
     report: &'r mut dyn FnMut(Event),
 }
 
-impl Script<'_> {
+impl Script {
     pub fn summarise(&self, path: &Path, report: &mut dyn FnMut(Event)) -> Fallible<()> {
         let file = self.file(path, Span::default())?;
         self.check_settings()?;
         let mut evaluation = self.evaluation();
         let built = &evaluation.import(&file, &self.settings_for(&file))?;
-        let mut summary = Summary { evaluation, built, warned: Default::default(), report };
+        let mut summary = Summary { evaluation, built, report: &mut warning_once(report) };
         match *file {
             File::Prism(_) => summary.of_prism(),
             File::Sbml(_) => summary.of_network(&file),
@@ -39,9 +37,7 @@ impl Script<'_> {
 
 impl Summary<'_, '_> {
     fn show(&mut self, name: &str, value: Value) -> Fallible<()> {
-        let fresh =
-            self.evaluation.warnings.drain(..).filter(|warning| self.warned.insert(warning.message().to_owned()));
-        fresh.for_each(|warning| (self.report)(Event::Warning(warning)));
+        self.evaluation.warnings.drain(..).for_each(|warning| (self.report)(Event::Warning(warning)));
         let value = self.evaluation.shown(&value, self.evaluation.taint.status, self.built.instance.model.span)?;
         (self.report)(Event::Result { name: name.to_owned(), value });
         Ok(())
@@ -107,11 +103,10 @@ fn reaction(model: &Model, jump: &Jump) -> Value {
             from_none.as_constant().and_then(|amount| amount.integer()).expect("a reaction adds a whole number");
         format!("{} {amount:+}", model.variables[update.variable])
     };
-    let rate = branch.rate.written(&|index| model.variables[index].to_string(), MAX_PARTS);
     let cells = [
         ("name", jump.describe().replace('`', "")),
         ("change", branch.updates.iter().map(change).collect::<Vec<_>>().join(", ")),
-        ("rate", rate.unwrap_or_else(|| "(too long to show)".to_owned())),
+        ("rate", written(model, &branch.rate)),
     ];
     Value::record(cells.map(|(name, text)| (name, Value::Text(text.into()))))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::data::{Blank, Stored};
 use super::env::Env;
+use super::figure::Plot;
 use super::models::ModelValue;
 use crate::check::builtins::Shape;
 use crate::check::wrong_type;
@@ -28,6 +29,7 @@ pub enum Value {
     Choice(Arc<[Name]>, Expr),
     Function(Arc<Closure>),
     Model(Arc<ModelValue>),
+    Plot(Arc<Plot>),
     /// A name may hold one, but `eval` gives it as a list.
     Stored(Arc<Stored>),
     /// Only ever a field of a row.
@@ -154,6 +156,7 @@ impl Value {
             Value::Choice(..) => "a label that depends on the state",
             Value::Function(_) => "a function",
             Value::Model(_) => "a model",
+            Value::Plot(_) => "a plot",
         }
     }
 }

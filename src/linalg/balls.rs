@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 use rayon::prelude::*;
 
 use super::dense::Matrix;
+use crate::context::checkpoint;
 use crate::interval::{Ball, Interval};
 
 #[derive(Clone)]
@@ -29,6 +30,7 @@ impl IndexMut<(usize, usize)> for Balls {
 
 #[multiversion::multiversion(targets("x86_64+avx2+fma"))]
 fn add_multiple(row: &mut [Ball], factor: Ball, other: &[Ball]) {
+    checkpoint();
     for (entry, &term) in row.iter_mut().zip(other) {
         *entry = *entry + factor * term;
     }

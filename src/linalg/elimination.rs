@@ -4,6 +4,7 @@ use std::ops::{Add, Div, Mul};
 use std::sync::Arc;
 
 use super::{Graph, Pattern};
+use crate::context::checkpoint;
 use crate::interval::Wide;
 
 /// A float type to eliminate in.
@@ -121,6 +122,7 @@ impl<T: Scalar> Factors<T> {
 /// `row[columns[k]] += multiplier * values[k]`, for increasing columns.
 #[inline]
 fn add_multiple<T: Scalar>(row: &mut [T], columns: &[u32], values: &[T], multiplier: T) {
+    checkpoint();
     match *columns {
         [first, .., last] if (last - first) as usize == columns.len() - 1 => {
             let run = row[first as usize..=last as usize].iter_mut();

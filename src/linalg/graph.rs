@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use crate::context::checkpoint;
+
 /// Edges are numbered row by row. Parallel edges and self-loops are allowed.
 #[derive(Debug)]
 pub struct Graph {
@@ -174,6 +176,7 @@ impl Graph {
     /// Sets `out[x]` to `value(x)` for every state, on all threads.
     #[inline]
     pub fn fill_rows<T: Send>(&self, out: &mut [T], value: impl Fn(usize) -> T + Sync) {
+        checkpoint();
         let size = self.chunks()[0].len();
         let fill = |(k, chunk): (usize, &mut [T])| fill_chunk(k * size, chunk, &value);
         if size == out.len() { fill((0, out)) } else { out.par_chunks_mut(size).enumerate().for_each(fill) }
@@ -186,6 +189,7 @@ impl Graph {
         mut edges: &mut [E],
         value: impl Fn(usize, &mut [E]) -> T + Sync,
     ) -> Vec<T> {
+        checkpoint();
         let part = |rows: Range<usize>| {
             (edges.split_off_mut(..self.rows(rows.clone()).len()).expect("there is a slot for each edge"), rows)
         };
@@ -226,6 +230,7 @@ impl Graph {
         value: impl Fn(usize) -> T + Sync,
         combine: impl Fn(T, T) -> T + Sync,
     ) -> T {
+        checkpoint();
         let parts: Vec<T> =
             self.chunks().into_par_iter().map(|rows| fold_chunk(rows, identity, &value, &combine)).collect();
         parts.into_iter().fold(identity, &combine)

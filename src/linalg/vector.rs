@@ -3,11 +3,14 @@
 use multiversion::multiversion;
 use rayon::prelude::*;
 
+use crate::context::checkpoint;
+
 /// Shorter stretches are not worth a task.
 const CHUNK: usize = 1 << 15;
 const LANES: usize = 16;
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    checkpoint();
     if a.len() <= CHUNK {
         return dot_chunk(a, b);
     }

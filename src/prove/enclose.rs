@@ -4,11 +4,13 @@
 
 use hashbrown::HashMap;
 
+use crate::context::checkpoint;
 use crate::expr::{Expr, Op};
 use crate::interval::Interval;
 use crate::quantity::Binary;
 
 pub fn enclose(expr: &Expr, sides: &[Interval]) -> Interval {
+    checkpoint();
     fn visit(expr: &Expr, sides: &[Interval], done: &mut HashMap<usize, Interval>) -> Interval {
         match (expr.op(), done.get(&expr.address())) {
             (Op::Variable(index), _) => sides[*index],

@@ -7,6 +7,7 @@ use std::array::from_fn;
 use std::ops::{Add, Mul, Sub};
 
 use super::enclose::image;
+use crate::context::checkpoint;
 use crate::expr::{Expr, Op, Tape};
 use crate::interval::Interval;
 use crate::quantity::{Binary, Unary};
@@ -245,6 +246,7 @@ impl Code {
 
     /// Fills `values` as far as the first `n_outputs` need.
     pub fn run(&self, inputs: &[Lanes], n_outputs: usize, values: &mut Vec<Lanes>) {
+        checkpoint();
         let needed = self.outputs[..n_outputs].iter().max().map_or(0, |last| last + 1);
         run(&self.steps[..needed], inputs, values);
     }

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 use indexmap::IndexMap;
 
+use crate::context::checkpoint;
 use crate::expr::{Expr, ExprId, Op, SpaceId, Tape, sum};
 use crate::interval::Rational;
 use crate::quantity::{Binary, Real, Unary, bits};
@@ -267,6 +268,7 @@ impl Algebra {
     }
 
     pub fn product(&self, a: &Poly, b: &Poly) -> Option<Poly> {
+        checkpoint();
         let mut product = Poly::default();
         if a.0.len() * b.0.len() > MAX_TERMS {
             return None;

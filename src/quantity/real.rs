@@ -235,13 +235,21 @@ fn write_decimal(digits: &str, exponent: i64) -> String {
 /// For messages: the number itself where that is short, else roughly.
 impl fmt::Display for Real {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let rough = |x: f64| if (1e-4..1e9).contains(&x.abs()) || x == 0.0 { format!("{x}") } else { format!("{x:e}") };
+        let plain = |x: f64| if (1e-4..1e9).contains(&x.abs()) || x == 0.0 { format!("{x}") } else { format!("{x:e}") };
+        let nearest = |x: f64, digits: i32| format!("{x:.*e}", digits as usize - 1).parse().unwrap_or(x);
+        let rough = |x: f64| plain(nearest(x, 12));
+        // An end is rounded outward, to a few more digits than tell the two apart.
+        let digits = ((3.0 - self.interval().relative_width().log10()) as i32).clamp(6, 15);
+        let end = |x: f64, side: f64| match nearest(x, digits) {
+            near if near == x || side * (near - x) > 0.0 => plain(near),
+            _ => plain(nearest(x + side * x.abs() * 10f64.powi(1 - digits), digits)),
+        };
         match (self, self.short_decimal(40)) {
             (_, Some(decimal)) => f.write_str(&decimal),
             (Real::Exact(x), _) if bits(x) <= 128 => write!(f, "{x}"),
             _ if self.is_infinite() => f.write_str(&rough(self.estimate())),
-            _ if self.interval().relative_width() < 1e-12 => write!(f, "about {}", rough(self.estimate())),
-            _ => write!(f, "between {} and {}", rough(self.interval().lo()), rough(self.interval().hi())),
+            _ if self.interval().relative_width() < 1e-11 => write!(f, "about {}", rough(self.estimate())),
+            _ => write!(f, "between {} and {}", end(self.interval().lo(), -1.0), end(self.interval().hi(), 1.0)),
         }
     }
 }

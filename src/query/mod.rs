@@ -99,6 +99,15 @@ impl Instance {
         self.model.is_continuous() && !matches!(self.model.dynamics, Dynamics::Diffusion(_))
     }
 
+    /// The same model, with nothing known of its states.
+    pub fn unexplored(&self) -> Instance {
+        Instance { space: Arc::default(), ..self.averaged().clone() }
+    }
+
+    pub fn summary(&self) -> String {
+        self.model.summary() + &self.note.as_ref().map_or(String::new(), |note| format!(", at its worst: {note}"))
+    }
+
     /// A measure of the memory that it holds.
     pub fn weight(&self) -> usize {
         match self.space.peek().as_deref() {

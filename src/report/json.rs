@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::diag::{Diagnostic, Sources, Span};
+use crate::diag::{Diagnostic, Sources};
 use crate::interp::{Check, Event, Shown, Standing};
 use crate::quantity::{Quantity, Status};
 
@@ -23,6 +23,7 @@ impl Document {
                 self.assumptions.extend((verdict.standing == Standing::Assumed).then(|| verdict.claim.clone()));
                 self.checks.push(with_assumptions(check(verdict), verdict.status, &self.assumptions));
             }
+            Event::Note(_) => {}
             Event::Warning(warning) => self.warnings.push(message(warning, sources)),
         }
     }
@@ -75,6 +76,7 @@ fn shown(value: &Shown, number: &dyn Fn(&Quantity) -> Value) -> Value {
         Shown::Truth(truth) => (*truth).into(),
         Shown::Text(text) => text.as_str().into(),
         Shown::Blank => Value::Null,
+        Shown::Plot(plot) => shown(&plot.data, number),
         Shown::List(items) => items.iter().map(|item| shown(item, number)).collect(),
         Shown::Record(fields) => {
             Value::Object(fields.iter().map(|(name, value)| (name.to_string(), shown(value, number))).collect())
@@ -94,10 +96,10 @@ fn check(check: &Check) -> Value {
 }
 
 fn message(diagnostic: &Diagnostic, sources: &Sources) -> Value {
-    let place = Some(diagnostic.span()).filter(|&span| span != Span::default()).map(|span| (sources.of(span), span));
-    let (line, column) = place.as_ref().map(|(source, span)| source.position(*span)).unzip();
+    let place = sources.place(diagnostic.span());
+    let (line, column) = place.as_ref().map(|place| (place.1, place.2)).unzip();
     // A program shows only the message, so what would be under the source line goes into it.
     let notes = diagnostic.label().into_iter().chain(diagnostic.help());
     let text = notes.fold(diagnostic.message().to_owned(), |text, note| format!("{text}; {note}"));
-    json!({"message": text, "file": place.map(|(source, _)| source.name.clone()), "line": line, "column": column})
+    json!({"message": text, "file": place.map(|place| place.0), "line": line, "column": column})
 }

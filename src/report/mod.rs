@@ -1,21 +1,19 @@
 //! Results as text for a person, as JSON for a program, and as files.
+//!
+//! Text always has its colours. Whoever prints it takes them out where they are not wanted.
 
 mod digits;
 mod grid;
 pub mod json;
+mod message;
+mod picture;
 pub mod save;
 pub mod text;
 
-use crate::expr::Name;
-use crate::interp::Shown;
+pub use message::diagnostic;
 
-/// The fields of each item, if all are records with the same names.
-fn as_table(items: &[Shown]) -> Option<Vec<&[(Name, Shown)]>> {
-    let fields = items.iter().map(|item| if let Shown::Record(fields) = item { Some(&fields[..]) } else { None });
-    let rows: Vec<&[(Name, Shown)]> = fields.collect::<Option<_>>()?;
-    let first = *rows.first()?;
-    rows.iter().all(|row| row.iter().map(|field| &field.0).eq(first.iter().map(|field| &field.0))).then_some(rows)
-}
+use crate::interp::Shown;
+use crate::quantity::Status;
 
 /// The items of each item, if all are lists of one length.
 fn as_matrix(items: &[Shown]) -> Option<Vec<&[Shown]>> {
@@ -23,6 +21,11 @@ fn as_matrix(items: &[Shown]) -> Option<Vec<&[Shown]>> {
     let rows: Vec<&[Shown]> = entries.collect::<Option<_>>()?;
     let width = rows.first()?.len();
     (width > 0 && rows.iter().all(|row| row.len() == width)).then_some(rows)
+}
+
+/// Assumptions are numbered from 1, in the order in which they were made.
+fn worth(status: Status) -> String {
+    status.assumptions().fold(status.name().to_owned(), |text, k| format!("{text} #{}", k + 1))
 }
 
 /// The same text, with anything that a terminal would obey spelt out.
@@ -36,4 +39,10 @@ pub fn printable(text: &str) -> String {
         }
         out
     })
+}
+
+/// Breaks lines only at spaces, so that a number stays whole.
+pub fn wrapping<'a>(width: usize) -> textwrap::Options<'a> {
+    let options = textwrap::Options::new(width).break_words(false);
+    options.word_separator(textwrap::WordSeparator::AsciiSpace).word_splitter(textwrap::WordSplitter::NoHyphenation)
 }

@@ -123,7 +123,7 @@ impl Engine for Lockstep {
     fn draw(&self, n_paths: u64, task: &mut Task) -> Result<(), Halt> {
         let mut block = Routine::block_for(&[&self.step, &self.observe]);
         blocks(n_paths, self.width).try_for_each(|n_lanes| {
-            task.go_on()?;
+            task.go_on(0.0)?;
             self.draw_block(&mut block, n_lanes, task)
         })
     }

@@ -109,7 +109,9 @@ impl Mesh {
             block.fill(m + STOP, stop as f64);
             block.fill(m + FRACTION, fraction);
             while taken < n_steps {
-                task.go_on()?;
+                if taken.is_multiple_of(32) {
+                    task.go_on(taken as f64 * plan.dt)?;
+                }
                 self.step.run(block, n_lanes, &mut task.random);
                 let flags = &block.next(m + FLAG)[..n_lanes];
                 if !is_clear(flags) {

@@ -16,6 +16,7 @@ mod schemes;
 mod sparse;
 mod waits;
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -23,6 +24,7 @@ pub use long_run::long_run;
 pub use moments::Moments;
 pub use range::range_of;
 
+use crate::context::{Progress, checkpoint};
 use crate::diag::{Diagnostic, Fallible, Span};
 use crate::expr::{Expr, Observable};
 use crate::interval::parse_decimal;
@@ -39,6 +41,8 @@ const MAX_TOTAL_STEPS: f64 = 1e13;
 const MAX_CELLS: usize = 5_000_000;
 const MAX_NODES: usize = 10_000_000;
 const MAX_TASKS: u64 = 256;
+/// What a task counts for in the progress of a run.
+const TASK_UNITS: u64 = 1000;
 
 #[derive(Clone)]
 pub struct Plan<'a> {
@@ -106,6 +110,8 @@ struct Task<'a> {
     run: &'a Run<'a>,
     random: Random,
     tally: Tally,
+    /// How much of its [`TASK_UNITS`] has been counted as done.
+    credited: Cell<u64>,
 }
 
 struct Run<'a> {
@@ -115,6 +121,7 @@ struct Run<'a> {
     budget: u64,
     n_tasks: u64,
     first_failure: AtomicU64,
+    progress: Progress,
 }
 
 impl Plan<'_> {
@@ -136,7 +143,8 @@ impl Plan<'_> {
 
     fn run_on(&self, engine: &dyn Engine, budget: u64) -> Result<Tally, Halt> {
         let n_tasks = self.paths.div_ceil(engine.width() as u64).min(MAX_TASKS);
-        Run { plan: self, engine, budget, n_tasks, first_failure: AtomicU64::new(u64::MAX) }.tasks(0..n_tasks)
+        let progress = Progress::start("drawing paths", Some(n_tasks * TASK_UNITS));
+        Run { plan: self, engine, budget, n_tasks, first_failure: AtomicU64::new(u64::MAX), progress }.tasks(0..n_tasks)
     }
 
     fn end(&self) -> f64 {
@@ -188,14 +196,29 @@ impl Run<'_> {
         let first_path = |task: u64| (plan.paths.div_ceil(width) * task / self.n_tasks * width).min(plan.paths);
         let tally =
             Tally { moments: vec![Moments::default(); plan.stops.len() * plan.measure.n_values()], path: vec![] };
-        let mut task = Task { number, run: self, random: Random::new(Isa::widest(), plan.seed, number), tally };
+        let mut task = Task {
+            number,
+            run: self,
+            random: Random::new(Isa::widest(), plan.seed, number),
+            tally,
+            credited: Cell::new(0),
+        };
         self.engine.draw(first_path(number + 1) - first_path(number), &mut task)?;
+        self.progress.advance(TASK_UNITS - task.credited.get());
         Ok(task.tally)
     }
 }
 
 impl Task<'_> {
-    fn go_on(&self) -> Result<(), Halt> {
+    /// `time` is how far its current block has come.
+    fn go_on(&self, time: f64) -> Result<(), Halt> {
+        let Run { plan, engine, n_tasks, progress, .. } = self.run;
+        let n_blocks = plan.paths.div_ceil(engine.width() as u64 * n_tasks);
+        let done = (((time / plan.end()).min(1.0) * TASK_UNITS as f64) as u64 / n_blocks).max(self.credited.get());
+        match done - self.credited.replace(done) {
+            0 => checkpoint(),
+            gain => progress.advance(gain),
+        }
         if self.run.first_failure.load(Ordering::Relaxed) < self.number { Err(Halt::Cancelled) } else { Ok(()) }
     }
 

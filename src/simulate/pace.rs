@@ -26,14 +26,14 @@ impl Pace {
 
     #[cold]
     fn look(&mut self, task: &Task, slowest: impl FnOnce() -> Point) -> Result<(), Halt> {
-        task.go_on()?;
+        let (point, run, steps) = (slowest(), task.run, self.steps as f64);
+        task.go_on(point.time)?;
         if self.steps >= task.run.budget {
-            return Err(Halt::Spent(slowest().time));
+            return Err(Halt::Spent(point.time));
         }
         if !self.steps.is_power_of_two() {
             return Ok(());
         }
-        let (point, run, steps) = (slowest(), task.run, self.steps as f64);
         self.times.rotate_right(1);
         self.times[0] = point.time;
         if steps > run.plan.max_steps() {

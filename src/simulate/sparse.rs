@@ -134,7 +134,7 @@ impl Engine for Sparse {
         path.refresh(self.everything.clone(), 0..self.weights.len(), &mut task.random);
         let start = (path.registers.values.clone(), path.tree.clone());
         for _ in 0..n_paths {
-            task.go_on()?;
+            task.go_on(0.0)?;
             path.registers.values.clone_from(&start.0);
             (path.tree, path.time, path.pace) = (start.1.clone(), 0.0, Pace::default());
             (0..task.run.plan.stops.len()).try_for_each(|stop| path.run_to(stop, task))?;

@@ -14,12 +14,22 @@ pub struct Ident {
     pub span: Span,
 }
 
-#[derive(Debug)]
-pub enum Statement {
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub kind: StatementKind,
+    pub span: Span,
+    /// The keyword that a script would need before it, if it was written without one.
+    pub implied: Option<&'static str>,
+}
+
+#[derive(Clone, Debug)]
+pub enum StatementKind {
     Define(Arc<Definition>),
     /// A definition that is also reported.
     ShowAs(Arc<Definition>),
     Show(Expr),
+    /// A bare `save(…)`.
+    Save(Expr),
     Check(Expr),
     Assume(Expr),
 }
@@ -148,6 +158,19 @@ pub enum Relation {
 pub struct Argument {
     pub name: Option<Ident>,
     pub value: Expr,
+}
+
+impl Statement {
+    pub fn definition(&self) -> Option<&Arc<Definition>> {
+        match &self.kind {
+            StatementKind::Define(definition) | StatementKind::ShowAs(definition) => Some(definition),
+            _ => None,
+        }
+    }
+
+    pub fn is_claim(&self) -> bool {
+        matches!(self.kind, StatementKind::Check(_) | StatementKind::Assume(_))
+    }
 }
 
 impl Expr {

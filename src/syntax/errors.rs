@@ -3,17 +3,12 @@
 use pest::RuleType;
 use pest::error::{Error, ErrorVariant, InputLocation};
 
-use super::Rule;
+use super::{Rule, hints};
 use crate::diag::{Diagnostic, Source, Span};
 
 /// The deepest nesting of brackets, and the most operators and operands between one pair of them.
 const MAX_NESTING: usize = 100;
 pub const MAX_CHAIN: usize = 20_000;
-
-const RESERVED: [&str; 18] = [
-    "param", "let", "fn", "show", "check", "assume", "if", "then", "else", "and", "or", "not", "for", "in", "at",
-    "when", "true", "false",
-];
 
 pub fn too_long(span: Span) -> Diagnostic {
     Diagnostic::new(span, format!("this expression is longer than the limit of {MAX_CHAIN} operators and operands"))
@@ -47,13 +42,18 @@ pub fn check_nesting(source: &Source, comment: &str) -> Result<(), Diagnostic> {
     Ok(())
 }
 
+pub(super) fn place<R>(error: &Error<R>) -> usize {
+    let (InputLocation::Pos(start) | InputLocation::Span((start, _))) = error.location;
+    start
+}
+
 /// "Expected this, found that", where `expectation` puts the rules that were tried in words.
 pub fn unexpected<R: RuleType>(
     source: &Source,
     error: &Error<R>,
     expectation: impl Fn(&[R]) -> Vec<String>,
 ) -> Diagnostic {
-    let (InputLocation::Pos(start) | InputLocation::Span((start, _))) = error.location;
+    let start = place(error);
     let rest = &source.text[start..];
     let is_word_part = |c: char| c.is_alphanumeric() || c == '_';
     let length = match rest.chars().next() {
@@ -82,41 +82,10 @@ pub fn unexpected<R: RuleType>(
 
 pub(super) fn describe(source: &Source, error: &Error<Rule>) -> Diagnostic {
     let diagnostic = unexpected(source, error, expectation);
-    let range = diagnostic.span().range();
-    let (before, found, rest) =
-        (source.text[..range.start].trim_end(), &source.text[range.clone()], &source.text[range.start..]);
-    let message = diagnostic.message();
-    let hint = match found {
-        word if RESERVED.contains(&word) && message.contains("a name") => format!("`{word}` is a reserved word"),
-        "&" => "write `and`".to_owned(),
-        "|" => "write `or`".to_owned(),
-        "!" => "write `not`".to_owned(),
-        "?" => "write `if c then a else b`".to_owned(),
-        "'" => "write an update as `x -> x + 1`, and a string in double quotes".to_owned(),
-        "*" if before.ends_with('*') => "write a power as `x^2`".to_owned(),
-        "/" if before.ends_with('/') || rest.starts_with("//") => "a comment starts with `#`".to_owned(),
-        "%" => "write a remainder as `mod(a, b)`, and a percentage with no space before `%`".to_owned(),
-        "=" if message.contains("an operator") => "write `==` to compare".to_owned(),
-        "\"" if message.contains("a value") => "a string must end on the line where it starts".to_owned(),
-        "." if message.contains("a value") => "a point needs digits on both sides, as in `0.5`".to_owned(),
-        _ if before.ends_with('.') && before[..before.len() - 1].ends_with(|c: char| c.is_ascii_digit()) => {
-            "a point needs digits on both sides, as in `1.0`".to_owned()
-        }
-        _ if message.contains("an operator") && source.text[before.len()..range.start].contains('\n') => {
-            "a bracket on an earlier line may not be closed".to_owned()
-        }
-        _ if message.contains("a statement") => {
-            "a statement starts with `param`, `let`, `fn`, `show`, `check`, `assume`, `generator`, `chain` or `diffusion`".to_owned()
-        }
-        _ if message.contains("a part of the model") => {
-            "a model holds `state`, `jump`, `react`, `param`, `let`, `fn`, `observable`, `for` and `stay`".to_owned()
-        }
-        _ if message.contains("an operator") && before.ends_with(|c: char| c.is_ascii_digit()) && found.starts_with(char::is_alphabetic) => {
-            "write a product with `*`".to_owned()
-        }
-        _ => return diagnostic,
-    };
-    diagnostic.with_help(hint)
+    match hints::hint(&source.text, diagnostic.span().range(), diagnostic.message()) {
+        Some(hint) => diagnostic.with_help(hint),
+        None => diagnostic,
+    }
 }
 
 fn expectation(rules: &[Rule]) -> Vec<String> {
@@ -125,7 +94,7 @@ fn expectation(rules: &[Rule]) -> Vec<String> {
     let words = |&rule: &Rule| {
         Some(
             match rule {
-                Rule::script | Rule::statement => "a statement",
+                Rule::script | Rule::input | Rule::statement => "a statement",
                 Rule::item => "a part of the model",
                 Rule::operator => "an operator",
                 Rule::domain => "a domain such as `0..9` or `{up, down}`",

@@ -3,22 +3,35 @@
 pub mod ast;
 mod errors;
 mod expression;
+mod hints;
+mod recovery;
 mod statement;
+pub mod tokens;
 
 use pest::Parser;
 use pest::iterators::Pair;
 
 pub use errors::{MAX_CHAIN, check_nesting, too_long, unexpected};
 
-use crate::diag::{Fallible, Source, Span};
+use crate::diag::{Diagnostic, Fallible, Source, Span};
 
 #[derive(pest_derive::Parser)]
 #[grammar = "../grammar/uq.pest"]
 struct Grammar;
 
-pub fn parse_script(source: &Source) -> Fallible<Vec<ast::Statement>> {
-    let reader = Reader { source };
-    parts(reader.parse(Rule::script)?).map(|statement| reader.statement(statement)).collect()
+pub fn parse_script(source: &Source) -> Result<Vec<ast::Statement>, Vec<Diagnostic>> {
+    Reader { source }.statements(Rule::script, &|_| false)
+}
+
+/// What is typed at the prompt. `is_param` tells which names are params so far.
+pub fn parse_input(source: &Source, is_param: &dyn Fn(&str) -> bool) -> Result<Vec<ast::Statement>, Vec<Diagnostic>> {
+    Reader { source }.statements(Rule::input, is_param)
+}
+
+/// Whether the only fault of some input, with its brackets closed, is that it stops too soon.
+pub fn is_unfinished(input: &str) -> bool {
+    let text = format!("{input}\n");
+    Grammar::parse(Rule::input, &text).is_err_and(|error| errors::place(&error) == text.len())
 }
 
 pub fn parse_expr(source: &Source) -> Fallible<ast::Expr> {
@@ -32,6 +45,11 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    fn statements(self, rule: Rule, is_param: &dyn Fn(&str) -> bool) -> Result<Vec<ast::Statement>, Vec<Diagnostic>> {
+        let whole = self.parse(rule).map_err(|first| recovery::with_later_errors(self.source, rule, first))?;
+        parts(whole).map(|pair| self.statement(pair, is_param)).collect::<Fallible<_>>().map_err(|error| vec![error])
+    }
+
     fn parse(self, rule: Rule) -> Fallible<Pair<'a, Rule>> {
         check_nesting(self.source, "#")?;
         let mut pairs =

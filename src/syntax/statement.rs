@@ -5,7 +5,8 @@ use std::sync::Arc;
 use pest::iterators::Pair;
 
 use super::ast::{
-    Body, Definition, Domain, Effect, Expr, ExprKind, Ident, Item, ItemKind, Jump, ModelKind, Statement, Target,
+    Body, Definition, Domain, Effect, Expr, ExprKind, Ident, Item, ItemKind, Jump, ModelKind, Statement, StatementKind,
+    Target,
 };
 use super::{Reader, Rule, exactly, first, last_two, parts};
 use crate::diag::{Diagnostic, Fallible};
@@ -13,15 +14,39 @@ use crate::diag::{Diagnostic, Fallible};
 const MAX_COEFFICIENT: i64 = 10_000;
 
 impl Reader<'_> {
-    pub fn statement(self, pair: Pair<Rule>) -> Fallible<Statement> {
-        let pair = first(pair);
-        Ok(match pair.as_rule() {
-            Rule::check => Statement::Check(self.expr(first(pair))?),
-            Rule::assume => Statement::Assume(self.expr(first(pair))?),
-            Rule::show if parts(pair.clone()).count() == 1 => Statement::Show(self.expr(first(pair))?),
-            Rule::show => Statement::ShowAs(self.definition(pair)?),
-            _ => Statement::Define(self.definition(pair)?),
-        })
+    /// A bare `name = value` keeps a param a param, and is otherwise a `let`.
+    pub fn statement(self, pair: Pair<Rule>, is_param: &dyn Fn(&str) -> bool) -> Fallible<Statement> {
+        let span = self.span(&pair);
+        let pair = if pair.as_rule() == Rule::statement { first(pair) } else { pair };
+        let mut implied = None;
+        let kind = match pair.as_rule() {
+            Rule::check => StatementKind::Check(self.expr(first(pair))?),
+            Rule::assume => StatementKind::Assume(self.expr(first(pair))?),
+            Rule::show if parts(pair.clone()).count() == 1 => StatementKind::Show(self.expr(first(pair))?),
+            Rule::show => StatementKind::ShowAs(self.definition(pair)?),
+            Rule::output | Rule::bare => {
+                let expr = self.expr(first(pair))?;
+                let callee = if let ExprKind::Call(callee, _) = &*expr.kind { callee.as_name() } else { None };
+                match callee.map(|name| &**name) {
+                    Some("save") => StatementKind::Save(expr),
+                    Some("plot") => StatementKind::Show(expr),
+                    _ => {
+                        implied = Some("show");
+                        StatementKind::Show(expr)
+                    }
+                }
+            }
+            Rule::assignment => {
+                let [name, value] = exactly(pair);
+                let (name, value) = (self.ident(&name), self.expr(value)?);
+                let (keyword, body) =
+                    if is_param(&name.name) { ("param", Body::Param(value)) } else { ("let", Body::Let(value)) };
+                implied = Some(keyword);
+                StatementKind::Define(Arc::new(Definition { name, body }))
+            }
+            _ => StatementKind::Define(self.definition(pair)?),
+        };
+        Ok(Statement { kind, span, implied })
     }
 
     fn definition(self, pair: Pair<Rule>) -> Fallible<Arc<Definition>> {

@@ -175,3 +175,14 @@ fn a_counted_self_loop_has_the_range_of_a_poisson_process_over_a_horizon() {
     let (lo, hi) = ends(&json(script)["results"]["b"]);
     assert!(3.0 <= lo && hi < 3.0 + 1e-5, "{lo} to {hi}");
 }
+
+#[test]
+fn a_stopped_model_gives_the_chance_of_reaching_a_state() {
+    let script = "generator g { state n: 0..9 = 0; jump n -> mod(n + 1, 10) at 2 }
+chain c { state n: 0..9 = 3; jump n -> min(n + 1, 9) at 1 / 3; jump n -> max(n - 1, 0) at 2 / 3 }
+show erlang = mean(until(g, n == 2), n == 2, time = 1)
+show ruin = mean(until(c, n == 0 or n == 5), n == 5)";
+    let results = &json(script)["results"];
+    assert_encloses(&results["erlang"], 1.0 - 3.0 * (-2f64).exp(), 1e-9);
+    assert_encloses(&results["ruin"], 7.0 / 31.0, 1e-9);
+}

@@ -9,10 +9,10 @@ pub struct Output {
 }
 
 pub fn uq(arguments: &[&str], input: &str) -> Output {
-    let (mut out, mut err) = (Vec::new(), Vec::new());
-    let arguments = ["uq"].iter().chain(arguments).map(Into::into);
-    let status = uq::cli::main(arguments, &mut input.as_bytes(), &mut out, &mut err);
-    Output { status, out: String::from_utf8(out).unwrap(), err: String::from_utf8(err).unwrap() }
+    let (status, out, err) = uq::cli::capture(["uq"].iter().chain(arguments).map(Into::into), input.as_bytes());
+    let err = String::from_utf8(err).unwrap();
+    assert!(!err.contains("internal error"), "{err}\n{input}");
+    Output { status, out: String::from_utf8(out).unwrap(), err }
 }
 
 /// What a terminal would show, and the exit status unless that is 0.
@@ -49,6 +49,22 @@ pub fn scratch(name: &str, contents: impl AsRef<[u8]>) -> String {
     std::fs::write(&path, contents).unwrap();
     path
 }
+
+/// An empty folder for one test.
+pub fn folder(name: &str) -> String {
+    let path = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
+    _ = std::fs::remove_dir_all(&path);
+    std::fs::create_dir_all(&path).unwrap();
+    path
+}
+
+pub const QUEUE: &str = "generator queue {
+  param arrival = 2
+  state n: 0..3 = 0
+  jump arrive: n -> n + 1 at arrival when n < 3
+  jump serve: n -> n - 1 at 3 when n > 0
+}
+";
 
 /// A test for each row, which snapshots the transcript of a model and a script.
 macro_rules! told {

@@ -4,15 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use crate::common::{transcript, uq};
-
-const QUEUE: &str = "generator queue {
-  param arrival = 2
-  state n: 0..3 = 0
-  jump arrive: n -> n + 1 at arrival when n < 3
-  jump serve: n -> n - 1 at 3 when n > 0
-}
-";
+use crate::common::{QUEUE, transcript, uq};
 
 /// A script that mentions `queue` is given one.
 #[track_caller]
@@ -59,10 +51,40 @@ refused! {
     jump_as_state: "show mean(queue, serve)";
     count_outside_a_query: "show count(serve)";
     loop_variable_hides_a_state: "show [mean(queue, n) for n in 1..2]";
+    param_replaced_twice_over: "param k = 1\nlet tied = queue(arrival = k^2)\nshow mean(tied(k = 3)(k = 5), n)";
     param_not_read: "param cost = 1\nshow states(queue(cost = 2))";
     unknown_setting["--set", "arival=3"]: "show states(queue)";
     update_of_a_param: "generator g { param a = 1; state n: 0..1 = 0; jump a -> 2 at 1 }";
-    planned_feature: "show plot(stationary(queue))";
+    several_syntax_errors: "let a = 2 ** 3\nlet b = (1 +\n 2\nshow b\nshow 3 % 2\nshow 4";
+    several_errors_in_a_model: "generator g {\n  state n: 0..3 = 0\n  jump n' = n + 1 at 1\n  jump n -> n - 1 at 1 when n > 0 & n < 3\n  jump n -> 0 at 1\n}\nshow states(g)";
+    error_in_the_head_of_a_model: "generater g {\n  state n: 0..3 = 0\n}\nshow 1 | 2";
+    unclosed_model: "generator g {\n  state n: 0..3 = 0\nshow states(g)";
+    prism_model: "ctmc\nconst int N = 3;\nmodule m\n  x : [0..N] init 0;\nendmodule";
+    prism_constant: "const double mu = 3;";
+    prism_variable: "generator g {\n  x : [0..3] init 0;\n}";
+    prism_command: "generator g {\n  state x: 0..3 = 0\n  [up] x < 3 -> 2 : (x'=x+1);\n}";
+    prism_negation: "check !false";
+    prism_conditional: "show true ? 1 : 2";
+    prism_comment: "// a queue";
+    prism_guard: "generator g { state n: 0..1 = 0; jump n -> 1 at 1 when n = 0 }";
+    python_assignment: "rate = 3";
+    python_function: "def f(x): return x";
+    python_print: "print(3)";
+    python_conditional: "show 1 if true else 2";
+    python_slice: "show [1, 2, 3][1:2]";
+    python_record: "show {a: 1}";
+    python_names: "show [True, pow(2, 3)]\nshow [i for i in range(3)]";
+    python_update: "generator g { state n: 0..1 = 0; jump n += 1 at 1 }";
+    guard_with_if: "generator g { state n: 0..1 = 0; jump n -> 1 at 1 if n == 0 }";
+    state_without_a_start: "generator g {\n  state n: 0..1\n}";
+    state_outside_a_model: "state n: 0..1 = 0";
+    state_outside_a_query: "show states(queue)\nshow n";
+    misspelt_keyword: "generator g { state n: 0..1 = 0\n jumps n -> 1 at 1 }";
+    plot_of_a_missing_column: "plot(stationary(queue), x = \"m\")";
+    plot_of_nothing: "plot([\"a\"], [\"b\"])";
+    plot_with_an_unknown_scale: "plot([1, 2], log = \"z\")";
+    plot_with_no_logarithms: "plot([-1, -2], log = \"y\")";
+    plot_of_unequal_lists: "plot([1, 2], [1, 2, 3])";
     results_so_far_are_kept: "show 1 + 1\nshow [1, 2][0]\nshow 3";
     division_by_zero: "show 1 / (2 - 2)";
     unequal_lengths: "show [1, 2] + [1, 2, 3]";

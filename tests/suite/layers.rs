@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// A module may use only those of earlier rows. In a row that is `true`, it may also use those before it in that row.
 const LAYERS: &[(&[&str], bool)] = &[
-    (&["cache", "context", "diag", "interval", "quantity", "linalg"], true),
+    (&["bundle", "cache", "context", "diag", "interval", "quantity", "linalg"], true),
     (&["syntax", "expr"], false),
     (&["model", "jit"], true),
     (&["check", "import", "prove", "chain", "simulate"], false),
@@ -13,7 +13,7 @@ const LAYERS: &[(&[&str], bool)] = &[
     (&["query"], false),
     (&["interp"], false),
     (&["report"], false),
-    (&["cli"], false),
+    (&["api", "cli"], false),
 ];
 
 /// The path below `src` and the text of each file of the library, other than its tests.
@@ -69,7 +69,7 @@ fn unsafe_code_is_only_in_the_jit() {
 
 #[test]
 fn the_library_never_prints() {
-    for call in ["print!(", "println!(", "dbg!(", "stdout()", "stderr()\n"] {
-        assert_eq!(files_with(call), [""; 0], "{call}");
+    for call in ["print!(", "println!(", "dbg!(", "io::stdout", "io::stderr"] {
+        assert!(files_with(call).iter().all(|file| file.starts_with("cli/")), "{call}");
     }
 }

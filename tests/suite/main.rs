@@ -14,8 +14,13 @@ mod examples;
 mod infinite;
 mod language;
 mod layers;
+mod library;
+mod pictures;
 mod prism;
 mod prover;
 mod sbml;
+mod session;
 mod simulation;
+#[cfg(unix)]
+mod terminal;
 mod theorems;

@@ -7,6 +7,7 @@
 use super::{Control, Extreme};
 use crate::chain::transient::Weights;
 use crate::chain::{Start, When};
+use crate::context::checkpoint;
 use crate::interval::{Ball, Interval, ROUNDING};
 use crate::model::Clock;
 
@@ -104,6 +105,7 @@ fn is_level(old: &[f64], new: &[f64], steps: f64) -> bool {
 impl Sweeps<'_> {
     /// Sets `next` to v + `tick`·H, with earnings and weights scaled by `share`, rounded up if `side` is 1 and else down.
     fn step(&self, v: &[f64], next: &mut [f64], tick: Interval, share: f64, side: usize) {
+        checkpoint();
         let (graph, kind_of, sign) = (&*self.control.graph, &self.control.kind_of, if side == 1 { 1.0 } else { -1.0 });
         // What underflows in a row is then multiplied by the tick, and perhaps by a rate.
         let underflow = 1e-300 + tick.hi() * self.fastest * 1e-313;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use index::StateIndex;
 
 use super::moves::{Kinds, Moves};
-use crate::context::Context;
+use crate::context::{Context, Progress};
 use crate::diag::{Cause, Diagnostic, Fallible};
 use crate::expr::{Evaluator, Tape};
 use crate::jit::{Layout, Lowering, Output, Program};
@@ -92,7 +92,7 @@ fn search(model: &Model, layout: &Layout, context: &Context, enough: usize) -> R
     index.number(&state);
     let (mut graph, mut kind_of) = (GraphBuilder::default(), Vec::new());
     let mut row = Row::new(model, layout, &tape, &sites, kinds);
-    let (mut x, mut next_look) = (0, 0);
+    let (mut x, mut next_look, progress) = (0, 0, Progress::start("listing states", None));
     while x < index.len() {
         state.iter_mut().zip(index.state(x)).for_each(|(word, &stored)| *word = stored);
         let records =
@@ -110,6 +110,9 @@ fn search(model: &Model, layout: &Layout, context: &Context, enough: usize) -> R
         }
         graph.end_row();
         x += 1;
+        if x % 256 == 0 {
+            progress.advance(256);
+        }
         if index.len() > enough {
             return Err(Stop::Enough((0..enough).map(|x| layout.unpack(index.state(x)).collect()).collect()));
         }

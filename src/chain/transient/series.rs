@@ -4,7 +4,7 @@
 
 use super::weights::{Weights, whole};
 use super::{Operator, Start};
-use crate::context::TARGET_WIDTH;
+use crate::context::{Progress, TARGET_WIDTH};
 use crate::interval::{Ball, Interval, ROUNDING};
 use crate::linalg::Graph;
 
@@ -133,7 +133,9 @@ impl<'a> Step<'a> {
     pub fn expectation(&self, mut v: Bounds, weights: &Weights, start: &Start, max_steps: u64) -> (Interval, bool) {
         let (mut total, mut scratch) = (Interval::ZERO, Vec::new());
         let drift_per_step = 8.0 * ROUNDING * (4 + self.graph.n_edges() / self.graph.n_states()) as f64;
+        let progress = Progress::start("stepping through time", Some(weights.n_early().min(max_steps)));
         for k in 0.. {
+            progress.advance(1);
             let (weight, rest) = weights.term(k).expect("the last term ends the loop");
             total = total + weight * start.average(|x| v.at(x));
             let is_last = weights.is_last(k);

@@ -53,6 +53,7 @@ pub enum Claim {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Derivation {
     Truncate,
+    Until,
     SemiMarkov,
     Euler,
     Metropolis,
@@ -91,6 +92,8 @@ pub(super) static TABLE: &[Builtin] = {
     table! {
         "truncate", A::Derive(Derivation::Truncate), &[MODEL, CONDITION], Model,
             "The model without the jumps that would make the condition false.", "states(truncate(queue, n <= 2))";
+        "until", A::Derive(Derivation::Until), &[MODEL, CONDITION], Model,
+            "The model, stopped for good as soon as the condition holds.", "mean(until(queue, n == 5), n == 5, time = 10)";
         "semi_markov", A::Derive(Derivation::SemiMarkov), &[MODEL, required("wait", Any)], Model,
             "A generator's jump chain, which holds in x for wait / q(x).", "entropy_rate(semi_markov(queue, wait = gamma(2)), queue)";
         "gamma", A::Wait(Family::Gamma), &[required("shape", Number), MEAN], Any,
@@ -109,9 +112,9 @@ pub(super) static TABLE: &[Builtin] = {
         "count", A::Within(Within::Count), &[required("jumps", Jumps)], Number,
             "In a query: the number of such jumps per unit time.", "mean(queue, count(serve))";
         "label", A::Within(Within::Label), &[required("name", Text)], Truth,
-            "In a query: a label of a PRISM model.", "mean(load(\"examples/prism/disks.sm\"), label(\"degraded\"))";
+            "In a query: a label of a PRISM model.", "mean(load(\"uq:disks.sm\"), label(\"degraded\"))";
         "reward", A::Within(Within::Reward), &[required("name", Any)], Number,
-            "In a query: a reward of a PRISM model, by name or by place.", "mean(load(\"examples/prism/disks.sm\"), reward(1))";
+            "In a query: a reward of a PRISM model, by name or by place.", "mean(load(\"uq:disks.sm\"), reward(1))";
 
         "states", A::Query(Query::States), &[MODEL], Number, "The number of reachable states.", "states(queue)";
         "transitions", A::Query(Query::Transitions), &[MODEL], Number,

@@ -1,6 +1,6 @@
 //! Reading and writing files, and models from data.
 
-use super::{Action, Builtin, Need, Param, Shape, named, required, table};
+use super::{Action, Builtin, Need, Param, Shape, named, optional, required, table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Data {
@@ -10,6 +10,7 @@ pub enum Data {
     GeneratorFrom,
     ChainFrom,
     Fit,
+    Plot,
     Save,
 }
 
@@ -23,12 +24,12 @@ pub(super) static TABLE: &[Builtin] = {
     table! {
         "load", A::Data(Data::Load), &[PATH, Param { name: "…", shape: Any, need: Need::Rest }], Model,
             "The model in a PRISM or SBML file, with values for its constants.",
-            "states(load(\"examples/prism/disks.sm\", disks = 6))";
+            "states(load(\"uq:disks.sm\", disks = 6))";
         "table", A::Data(Data::Table), SHEET, Table(&[]),
             "The table in a CSV file. A column is `t.name`, or `t[\"two words\"]`.",
-            "max(table(\"examples/data/pump_log.csv\").hour)";
+            "max(table(\"uq:pump_log.csv\").hour)";
         "matrix", A::Data(Data::Matrix), SHEET, Table(&[]),
-            "The matrix in a CSV or Matrix Market file.", "matrix(\"examples/data/subscribers.csv\")";
+            "The matrix in a CSV or Matrix Market file.", "matrix(\"uq:subscribers.csv\")";
         "generator_from", A::Data(Data::GeneratorFrom), ROWS, Model,
             "The generator with this matrix of rates. Its state is `s`, from 1.",
             "mean(generator_from([[-1, 1], [4, -4]]), s == 2)";
@@ -38,8 +39,12 @@ pub(super) static TABLE: &[Builtin] = {
         "fit", A::Data(Data::Fit), &[required("seen", List), named("times", List)], Model,
             "The likeliest chain for a sequence of states; or generator, given when each was entered. Its state is `s`.",
             "mean(fit([\"up\", \"down\", \"up\"], times = [0, 9, 10]), s == \"down\")";
+        "plot", A::Data(Data::Plot),
+            &[required("data", Any), optional("y", Any), named("x", Text), named("log", Text), named("title", Text), named("x_label", Text), named("y_label", Text)], Any,
+            "A picture of a table, a bound, a comparison, a law or a path; or of one list against another.",
+            "plot([bound(queue, n, eta = x) for x in logspace(1e-4, 0.1, 10)])";
         "save", A::Data(Data::Save), &[required("value", Any), PATH], Text,
-            "Writes a value to a `.csv` or `.json` file, and gives its path.",
-            "save(stationary(queue), \"examples/data/saved.csv\")";
+            "Writes a value as `.csv` or `.json`, or its picture as `.svg` or `.png`, and gives the path.",
+            "save(stationary(queue), \"queue.csv\")";
     }
 };

@@ -4,11 +4,17 @@ mod analysis;
 mod data;
 mod numbers;
 mod simulation;
+mod words;
+
+use std::sync::LazyLock;
+
+use hashbrown::HashMap;
 
 pub use analysis::*;
 pub use data::*;
 pub use numbers::*;
 pub use simulation::*;
+pub use words::{KEYWORDS, argument_help};
 
 use crate::diag::{Diagnostic, Fallible, Span, listed};
 use crate::quantity::{Binary, Unary};
@@ -118,27 +124,40 @@ macro_rules! table {
 
 use table;
 
-pub fn all() -> impl Iterator<Item = &'static Builtin> {
-    [numbers::TABLE, data::TABLE, analysis::TABLE, simulation::TABLE].into_iter().flatten()
+pub fn all() -> impl Iterator<Item = &'static Builtin> + Clone {
+    [analysis::TABLE, simulation::TABLE, data::TABLE, numbers::TABLE].into_iter().flatten()
 }
 
 pub const CONSTANTS: [&str; 3] = ["pi", "e", "inf"];
 
 pub const BOUND_FIELDS: [&str; 7] = ["range", "bias", "mean", "actual", "eta", "method", "basis"];
 
-/// Parts of the language that this version does not have.
-const PLANNED: [&str; 1] = ["plot"];
-
 pub fn builtin(name: &str) -> Option<&'static Builtin> {
-    all().find(|builtin| builtin.name == name)
+    static BY_NAME: LazyLock<HashMap<&str, &Builtin>> =
+        LazyLock::new(|| all().map(|builtin| (builtin.name, builtin)).collect());
+    BY_NAME.get(name).copied()
 }
 
-pub fn is_planned(name: &str) -> bool {
-    PLANNED.contains(&name)
-}
-
-pub fn not_available(span: Span, what: &str) -> Diagnostic {
-    Diagnostic::new(span, format!("{what} is not available yet"))
+/// How to write what another language calls by this name.
+pub fn translation(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "True" => "true",
+        "False" => "false",
+        "range" => "a..b",
+        "pow" => "a^b",
+        "ln" => "log",
+        "log10" => "log(x) / log(10)",
+        "log2" => "log(x) / log(2)",
+        "round" => "floor(x + 1 / 2)",
+        "factorial" => "prod(1..n)",
+        "length" | "size" => "len",
+        "comb" | "binomial" => "choose",
+        "np" | "numpy" | "math" => "exp(x)`, not `np.exp(x)",
+        "steady_state" | "probability" | "expectation" => "mean(model, f)",
+        "mttf" | "hitting_time" => "time_to(model, condition)",
+        "read_csv" => "table(\"file.csv\")",
+        _ => return None,
+    })
 }
 
 /// The arguments of a call, matched with the parameters.

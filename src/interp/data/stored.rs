@@ -56,6 +56,10 @@ impl Stored {
         if let Contents::Matrix(matrix) = &self.contents { Some(matrix) } else { None }
     }
 
+    pub fn column_names(&self) -> Vec<Name> {
+        if let Contents::Table(table, _) = &self.contents { table.names.clone() } else { Vec::new() }
+    }
+
     pub fn n_rows(&self) -> usize {
         match &self.contents {
             Contents::Table(table, _) => table.n_rows(),

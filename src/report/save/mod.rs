@@ -7,14 +7,21 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use super::json;
+use super::picture::{png, svg};
 use crate::diag::listed;
 use crate::interp::Shown;
+use crate::interp::figure::{Figure, Request};
 
 /// Writes a value, given the claims that have been assumed.
 type Encoder = fn(&Shown, &[String], &mut dyn Write) -> io::Result<()>;
 
 /// Each extension, and what writes it.
-const FORMATS: [(&str, Encoder); 2] = [("csv", csv::write), ("json", write_json)];
+const FORMATS: [(&str, Encoder); 4] = [
+    ("csv", |value, assumptions, out| csv::write(data(value), assumptions, out)),
+    ("json", |value, assumptions, out| write_json(data(value), assumptions, out)),
+    ("svg", |value, _, out| out.write_all(picture(value)?.as_bytes())),
+    ("png", |value, _, out| out.write_all(&png::render(&picture(value)?)?)),
+];
 
 pub fn write(value: &Shown, path: &Path, assumptions: &[String]) -> io::Result<()> {
     let is_named = |extension: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
@@ -22,6 +29,23 @@ pub fn write(value: &Shown, path: &Path, assumptions: &[String]) -> io::Result<(
         let known = FORMATS.map(|(extension, _)| format!(".{extension}"));
         io::Error::other(format!("its name must end in {}", listed(known, "or")))
     })?;
+    replace(path, |out| encode(value, assumptions, out))
+}
+
+fn data(value: &Shown) -> &Shown {
+    if let Shown::Plot(plot) = value { &plot.data } else { value }
+}
+
+fn picture(value: &Shown) -> io::Result<String> {
+    if let Shown::Plot(plot) = value {
+        return Ok(svg::draw(&plot.figure));
+    }
+    let figure = Figure::of(value, Request::default()).map_err(|error| io::Error::other(error.message()))?;
+    Ok(svg::draw(&figure))
+}
+
+/// Gives a file new contents, or else leaves it as it was.
+pub fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     // A link is followed, not replaced.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
@@ -37,7 +61,7 @@ pub fn write(value: &Shown, path: &Path, assumptions: &[String]) -> io::Result<(
     let draft = tempfile::Builder::new().prefix(".uq").make_in(folder, |draft| File::create_new(draft))?;
     earlier.map_or(Ok(()), |earlier| draft.as_file().set_permissions(earlier.permissions()))?;
     let mut out = BufWriter::new(draft.as_file());
-    encode(value, assumptions, &mut out)?;
+    fill(&mut out)?;
     out.into_inner()?.sync_all()?;
     draft.persist(path).map(drop).map_err(|failure| failure.error)
 }

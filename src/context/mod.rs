@@ -1,6 +1,10 @@
-//! The limits that an engine works within.
+//! The limits that an engine works within, and the threads that it works on.
+
+mod workers;
 
 use std::sync::LazyLock;
+
+pub use workers::{Abort, Progress, Workers, checkpoint, guarded};
 
 /// How hard to try for a narrow enclosure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
