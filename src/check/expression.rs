@@ -94,7 +94,7 @@ impl Checker {
                 );
                 let is_record = matches!((&left.1, &other), (Type::Record(_), _) | (_, Type::Record(_)));
                 self.fail(if is_record {
-                    error.with_help("pick one of the record's fields, as in `risk.range`")
+                    error.with_help("pick one of the record's fields, such as a bound's `.range`")
                 } else {
                     error
                 });

@@ -82,7 +82,9 @@ pub fn wrong_type(span: Span, expected: Shape, found: &str) -> Diagnostic {
     let error = Diagnostic::new(span, format!("expected {}, found {found}", expected.describe()));
     match (expected, found) {
         (Shape::Truth, "a number") => error.with_help("compare it with something, as in `x > 0`"),
-        (Shape::Number | Shape::Numeric, "a record") => error.with_help("pick one of its fields, as in `risk.range`"),
+        (Shape::Number | Shape::Numeric, "a record") => {
+            error.with_help("pick one of its fields, such as a bound's `.range`")
+        }
         _ => error,
     }
 }
@@ -228,7 +230,7 @@ impl Checker {
             error.with_help(format!("write `{own}`"))
         } else if let Some((model, _)) = self.globals.iter().find(is_owner).filter(|_| self.scopes.is_empty()) {
             error
-                .with_help(format!("it belongs to `{model}`, so only a query on that sees it: `mean({model}, {name})`"))
+                .with_help(format!("it belongs to `{model}`, so write it in a query, as in `mean({model}, {name})`, or in an `observable` of the model"))
         } else {
             let inner = self.scopes.iter().filter_map(|scope| match scope {
                 Scope::Variables(names) | Scope::Block(names) => Some(names),

@@ -12,6 +12,7 @@ const AFTER_HELP: &str = "With no file, uq starts a prompt. For a first look, tr
 #[derive(Parser)]
 #[command(name = "uq", version, about, after_help = AFTER_HELP)]
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+#[command(mut_arg("file", |file| file.required(false)))]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -49,10 +50,10 @@ pub struct Run {
     #[arg(value_hint = ValueHint::FilePath)]
     pub file: PathBuf,
     /// Replace a param
-    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting, requires = "file")]
     pub settings: Vec<(String, String)>,
     /// Write one JSON object instead of text
-    #[arg(long)]
+    #[arg(long, requires = "file")]
     pub json: bool,
 }
 

@@ -69,6 +69,7 @@ fn unknown_topic(name: &str) -> Diagnostic {
     let error = Diagnostic::new(Span::default(), format!("there is no built-in or keyword named `{name}`"));
     match builtins::all().find(|builtin| builtin.params.iter().any(|param| param.name == name)) {
         Some(owner) => error.with_help(format!("it is an argument of `{}`, whose page explains it", owner.name)),
+        None if let Some(own) = builtins::translation(name) => error.with_help(format!("write `{own}`")),
         None => error.with_help("`uq help` lists them").suggesting(name, topics()),
     }
 }

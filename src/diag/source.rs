@@ -34,8 +34,8 @@ pub struct Source {
     id: u32,
     pub name: String,
     pub text: String,
-    /// Where the relative paths in it start.
-    folder: PathBuf,
+    /// Where the relative paths in it start, if it is a file.
+    folder: Option<PathBuf>,
     /// The lines that came before it, if it is one part of a longer input.
     lines_before: usize,
     line_starts: Vec<usize>,
@@ -55,9 +55,20 @@ impl Source {
         Span { source: self.id, start: start as u32, end: end as u32 }
     }
 
+    pub fn is_file(&self) -> bool {
+        self.folder.is_some()
+    }
+
+    pub fn is_same_file(&self, other: &Source) -> bool {
+        self.is_file() && other.is_file() && self.name == other.name
+    }
+
     /// The file that a path in it means.
     pub fn resolve(&self, path: &str) -> PathBuf {
-        if path.starts_with(bundle::PREFIX) { path.into() } else { self.folder.join(path) }
+        self.folder
+            .as_ref()
+            .filter(|_| !path.starts_with(bundle::PREFIX))
+            .map_or(path.into(), |folder| folder.join(path))
     }
 
     /// The line and column at which `span` starts, counted from 1.
@@ -78,15 +89,15 @@ impl Sources {
     }
 
     pub fn add_part(&self, name: &str, text: &str, lines_before: usize) -> Arc<Source> {
-        self.insert(name, text, PathBuf::new(), lines_before)
+        self.insert(name, text, None, lines_before)
     }
 
     /// The text of the file at `path`.
     pub fn add_file(&self, path: &Path, text: &str) -> Arc<Source> {
-        self.insert(&path.to_string_lossy(), text, path.parent().unwrap_or(Path::new("")).to_owned(), 0)
+        self.insert(&path.to_string_lossy(), text, Some(path.parent().unwrap_or(Path::new("")).to_owned()), 0)
     }
 
-    fn insert(&self, name: &str, text: &str, folder: PathBuf, lines_before: usize) -> Arc<Source> {
+    fn insert(&self, name: &str, text: &str, folder: Option<PathBuf>, lines_before: usize) -> Arc<Source> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text).to_owned();
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         let mut sources = self.0.write().expect("nothing panics while adding a source");

@@ -56,7 +56,9 @@ impl Evaluation<'_> {
         let (parent, model) = (&built.instance, &*built.instance.model);
         let instance = match call.how {
             Derivation::Truncate => self.truncated(model, call.first(), env)?,
-            Derivation::Until => self.stopped(model, call.first(), env)?,
+            Derivation::Until => {
+                with_its_waits(model.stopped_at(&self.limiting_condition(model, call.first(), env)?))
+            }
             Derivation::SemiMarkov => {
                 if !matches!(model.dynamics, Dynamics::Generator) || model.wait.is_some() {
                     return Err(Diagnostic::new(call.span, "`semi_markov` changes the waits of a `generator`"));
@@ -72,7 +74,7 @@ impl Evaluation<'_> {
         Ok(built.lending_to(instance))
     }
 
-    fn limiting_condition(&mut self, model: &Model, written: &ast::Expr, env: &Env) -> Fallible<Expr> {
+    pub fn limiting_condition(&mut self, model: &Model, written: &ast::Expr, env: &Env) -> Fallible<Expr> {
         let condition = self.test(written, env)?;
         own_formula(&condition, model, written.span)?;
         match () {
@@ -84,14 +86,6 @@ impl Evaluation<'_> {
             }
             _ => Ok(condition),
         }
-    }
-
-    fn stopped(&mut self, model: &Model, written: &ast::Expr, env: &Env) -> Fallible<Instance> {
-        let (goes_on, mut model) = (self.limiting_condition(model, written, env)?.negation(), model.clone());
-        for command in model.jumps.iter_mut().flat_map(|jump| &mut jump.factors).flatten() {
-            command.guard = goes_on.clone().and(command.guard.clone());
-        }
-        Ok(with_its_waits(model))
     }
 
     fn truncated(&mut self, model: &Model, written: &ast::Expr, env: &Env) -> Fallible<Instance> {

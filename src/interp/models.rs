@@ -284,7 +284,7 @@ impl Evaluation<'_> {
                 model.overrides.get(place).is_some_and(|earlier| !earlier.is_same(new))
                     && given.any(|binding| binding.taint.params & param_bit(**place) != 0)
             };
-            if let Some((&place, _)) = overrides.iter().find(is_replaced_again) {
+            if let Some((&place, _)) = overrides.iter().find(is_replaced_again).filter(|_| !self.is_open) {
                 let name = &globals[place].definition.name.name;
                 let message =
                     format!("`{name}` has been replaced here already, and other params were worked out from it");

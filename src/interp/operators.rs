@@ -133,8 +133,15 @@ impl Evaluation<'_> {
                 })?
             }
             _ => {
-                let mismatch =
-                    |_| Diagnostic::new(span, format!("cannot compare {} with {}", a.describe(), b.describe()));
+                let mismatch = |_| {
+                    let error = Diagnostic::new(span, format!("cannot compare {} with {}", a.describe(), b.describe()));
+                    match (a, b) {
+                        (Value::Formula(_), Value::Text(_)) => {
+                            error.with_help("the states of a matrix are numbered from 1, as in `s == 2`")
+                        }
+                        _ => error,
+                    }
+                };
                 return Ok(self.formula_of(a, span).map_err(mismatch)?.compare(
                     op,
                     self.formula_of(b, span).map_err(mismatch)?,

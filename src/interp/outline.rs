@@ -6,8 +6,8 @@ use super::Evaluation;
 use super::models::ModelValue;
 use super::outcome::Shown;
 use crate::diag::{Cause, Fallible, Span};
-use crate::expr::{Expr, Name};
-use crate::model::{Branch, Command, Dynamics, Jump, Meaning, Model, Update};
+use crate::expr::{Expr, Name, Op};
+use crate::model::{Branch, Command, Domain, Dynamics, Jump, Meaning, Model, Update};
 use crate::quantity::Real;
 use crate::query::Instance;
 
@@ -125,10 +125,39 @@ fn jumps(instance: &Instance) -> Option<(&'static str, Shown)> {
         };
         [name, branch.updates.iter().map(update).collect::<Vec<_>>().join(", "), written(model, &branch.rate), guard]
     };
+    if let Some(rows) = entries(model).filter(|_| instance.note.is_none()) {
+        return Some(("jumps", table(["from", "to", "at"], rows)));
+    }
     let rows = model.jumps.iter().flat_map(|jump| {
         let commands = jump.factors.iter().flatten();
         commands.flat_map(move |command| command.branches.iter().map(move |branch| row(jump, command, branch)))
     });
     (instance.note.is_none() && !model.jumps.is_empty())
         .then(|| ("jumps", table(["name", "update", "at", "when"], rows)))
+}
+
+/// The entries of a model that was made from a matrix or a record. Its jumps look up the state in lists.
+fn entries(model: &Model) -> Option<impl Iterator<Item = [String; 3]>> {
+    let [variable] = &model.variables[..] else { return None };
+    let codes: Vec<i64> = match &variable.domain {
+        Domain::Range(Some(lo), Some(hi)) => (*lo..=*hi).take(MAX_ROWS + 1).collect(),
+        Domain::Set(codes) => codes.iter().copied().take(MAX_ROWS + 1).collect(),
+        _ => return None,
+    };
+    let commands = || model.jumps.iter().flat_map(|jump| jump.factors.iter().flatten());
+    let is_listed = model.jumps.iter().all(|jump| jump.name.name.is_empty() && jump.factors.len() == 1)
+        && commands().flat_map(|command| &command.branches).any(|branch| matches!(branch.rate.op(), Op::Select));
+    let entry = move |code: i64, command: &Command, branch: &Branch| {
+        let at = |expr: &Expr| expr.substituted(&[Expr::constant(code)]).fixed_value().ok();
+        at(&command.guard).filter(|truth| !truth.is_zero())?;
+        let rate = at(&branch.rate).filter(|rate| !rate.is_zero())?;
+        let target = branch.updates.first().map_or(Some(code.into()), |update| at(&update.value))?;
+        let [from, to] = [code.into(), target].map(|code| variable.meaning.datum(&code).to_string());
+        Some([from, to, rate.to_string()])
+    };
+    let row = move |code| {
+        commands()
+            .flat_map(move |command| command.branches.iter().filter_map(move |branch| entry(code, command, branch)))
+    };
+    is_listed.then(|| codes.into_iter().flat_map(row))
 }

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod decisions;
+mod hitting;
 
 use std::sync::Arc;
 
@@ -60,11 +61,21 @@ impl Evaluation<'_> {
         use builtins::Query as Q;
         let (built, env) = &self.enter(subject, outer)?;
         let (instance, model, span) = (&built.instance, &*built.instance.model, call.span);
-        let f = call
-            .get("f")
-            .or(call.get("condition"))
-            .map(|f| self.observable(f, query == Q::TimeTo, model, env))
-            .transpose()?;
+        if query == Q::Bound
+            && let Some(range) = self.bound_on_time_to(call, subject, built, [outer, env])?
+        {
+            return Ok(range);
+        }
+        let outside = self.heaviest.take();
+        let f = call.get("f").or(call.get("condition")).map(|f| self.observable(f, query == Q::TimeTo, model, env));
+        let asks_another = self.heaviest.is_some();
+        self.heaviest = self.heaviest.max(outside);
+        let f = f.transpose()?;
+        if matches!(query, Q::Bound | Q::Compare | Q::WorstCase | Q::Tolerance | Q::Sensitivity)
+            && f.as_ref().is_some_and(|f| f.expr.as_constant().is_some())
+        {
+            self.constant_observable(call, asks_another)?;
+        }
         let horizon = call.get("horizon").map(|length| self.duration(length, false, model, env)).transpose()?;
         let when = match (call.get("time"), &horizon) {
             (Some(_), Some(_)) => {
@@ -129,6 +140,20 @@ impl Evaluation<'_> {
             Q::Sensitivity => return self.sensitivity(&asked(required())),
         };
         number.map(Value::Number)
+    }
+
+    /// Every model has the same average of a constant. The user most likely hoped that a query would be varied.
+    fn constant_observable(&mut self, call: &Call, asks_another: bool) -> Fallible<()> {
+        let (written, name) = (call.at(1), call.builtin.name);
+        let doubt = |what: &str| {
+            Diagnostic::new(written.span, format!("`{name}` varies the average of a function of the state, but this is {what}"))
+                .with_help("for the chance of reaching c by t, use `until(M, c)` and `time = t`; for the time, `bound(M, time_to(M, c), rates = …)`")
+        };
+        if asks_another {
+            return Err(doubt("the answer to another query"));
+        }
+        self.warnings.extend((!matches!(*written.kind, ast::ExprKind::Number(_))).then(|| doubt("a constant")));
+        Ok(())
     }
 
     pub fn observable(

@@ -152,6 +152,15 @@ impl Model {
         Expr::variable(self.space, index)
     }
 
+    /// With no jump out of a state in which the condition holds.
+    pub fn stopped_at(&self, condition: &Expr) -> Model {
+        let (goes_on, mut model) = (condition.clone().negation(), self.clone());
+        for command in model.jumps.iter_mut().flat_map(|jump| &mut jump.factors).flatten() {
+            command.guard = goes_on.clone().and(command.guard.clone());
+        }
+        model
+    }
+
     /// Its kind, name and variables, in a line.
     pub fn summary(&self) -> String {
         let declared = |group: &[Variable]| match group[0].index {

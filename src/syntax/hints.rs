@@ -18,9 +18,11 @@ pub fn hint(text: &str, found: Range<usize>, message: &str) -> Option<String> {
     }
     let hint = match found {
         word if RESERVED.contains(&word) && expects("a name") => return Some(format!("`{word}` is a reserved word")),
+        "" if before.matches('{').count() > before.matches('}').count() => "a `{` has not been closed",
         "&" => "write `and`",
         "|" => "write `or`",
         "!" => "write `not`",
+        "(" if line.starts_with("let ") && expects("`=`") => "write a function as `fn f(x) = x^2`",
         "?" => "write `if c then a else b`",
         "if" if expects("`when`") => "a jump's condition follows `when`",
         "if" if expects("an operator") && !is_new_line => "the condition comes first: `if c then a else b`",
@@ -34,7 +36,7 @@ pub fn hint(text: &str, found: Range<usize>, message: &str) -> Option<String> {
         "%" => "write a remainder as `mod(a, b)`, and a percentage with no space before `%`",
         _ if before.ends_with('%') && found.starts_with(char::is_alphanumeric) => "write a remainder as `mod(a, b)`",
         "=" | "+" | "-" if expects("`->`") => "write an update as `x -> x + 1`",
-        "=" if rest.starts_with("=>") => "write `not a or b` for an implication",
+        "=" if rest.starts_with("=>") => "write a function as `fn f(x) = …`, and an implication as `not a or b`",
         "=" if expects("an operator") => "write `==` to compare",
         ":" if expects("`]`") => "write a range as `a..b`, and a part of a list as `[x[i] for i in a..b]`",
         ":" if expects("`=`") && before.matches('{').count() > before.matches('}').count() => {
@@ -46,14 +48,16 @@ pub fn hint(text: &str, found: Range<usize>, message: &str) -> Option<String> {
             "a point needs digits on both sides, as in `1.0`"
         }
         _ if expects("`then`") && !is_new_line => "write `if c then a else b`",
-        _ if line.starts_with("state ") && !is_new_line => "a state has a domain and a start: `state n: 0..9 = 0`",
+        _ if line.starts_with("state ") && !is_new_line && found != "state" => {
+            "a state has a domain and a start: `state n: 0..9 = 0`"
+        }
         _ if expects("`at`") => return Some(format!("a jump is written {JUMP}")),
         _ if expects("an operator") && is_new_line => "a bracket on an earlier line may not be closed",
         _ if expects("a statement") && MODEL_KEYWORDS.contains(&found) => {
             return Some(format!("`{found}` belongs inside a model, such as `generator name {{ … }}`"));
         }
         _ if expects("a statement") => return Some(keyword(line, &STATEMENT_KEYWORDS, "a statement")),
-        "" | "show" | "check" | "assume" if expects("a part of the model") => "a model's `{` has not been closed",
+        "show" | "check" | "assume" if expects("a part of the model") => "a model's `{` has not been closed",
         _ if expects("a part of the model") => {
             return Some(keyword(line, &[&MODEL_KEYWORDS[..], &STATEMENT_KEYWORDS[..3]].concat(), "a part of a model"));
         }

@@ -186,3 +186,25 @@ show ruin = mean(until(c, n == 0 or n == 5), n == 5)";
     assert_encloses(&results["erlang"], 1.0 - 3.0 * (-2f64).exp(), 1e-9);
     assert_encloses(&results["ruin"], 7.0 / 31.0, 1e-9);
 }
+
+#[test]
+fn the_range_of_a_time_to_failure_is_that_of_the_extreme_rates() {
+    let script = "generator two_of_three {
+  state failed: 0..3 = 0
+  jump fail: failed -> failed + 1 at (3 - failed) / 1000
+  jump fix: failed -> failed - 1 at 1 / 8 when failed > 0
+}
+show all = bound(two_of_three, time_to(two_of_three, failed >= 2), rates = 20%).range
+show one = bound(two_of_three, time_to(two_of_three, failed >= 2), rates = {fix = 20%}).range";
+    let results = &json(script)["results"];
+    let time = |fail: f64, fix: f64| (5.0 * fail + fix) / (6.0 * fail * fail);
+    for (name, least, most) in
+        [("all", time(0.0012, 0.1), time(0.0008, 0.15)), ("one", time(0.001, 0.1), time(0.001, 0.15))]
+    {
+        let (lo, hi) = ends(&results[name]);
+        assert!(
+            (-1e-14..1e-6).contains(&(1.0 - lo / least)) && (-1e-14..1e-6).contains(&(hi / most - 1.0)),
+            "{results}"
+        );
+    }
+}

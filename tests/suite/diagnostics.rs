@@ -81,7 +81,8 @@ refused! {
     state_outside_a_query: "show states(queue)\nshow n";
     misspelt_keyword: "generator g { state n: 0..1 = 0\n jumps n -> 1 at 1 }";
     plot_of_a_missing_column: "plot(stationary(queue), x = \"m\")";
-    plot_of_nothing: "plot([\"a\"], [\"b\"])";
+    plot_of_nothing: "plot([])";
+    plot_of_labels_among_numbers: "plot([[1, 2], [\"a\", \"b\"]])";
     plot_with_an_unknown_scale: "plot([1, 2], log = \"z\")";
     plot_with_no_logarithms: "plot([-1, -2], log = \"y\")";
     plot_of_unequal_lists: "plot([1, 2], [1, 2, 3])";
@@ -107,6 +108,12 @@ refused! {
     negative_time: "show mean(queue, n, time = -1)";
     fractional_steps: "chain c { state n: 0..1 = 0; stay }\nshow mean(c, n, time = 0.5)";
     bound_without_closeness: "show bound(queue, n)";
+    bound_of_another_query: "show bound(queue, always(queue, n < 3), rates = 10%)";
+    bound_of_a_named_answer: "let t = time_to(queue, n == 3)\nshow bound(queue, t, rates = 10%).range\nshow sensitivity(queue, time_to(queue, n == 3))";
+    time_to_by_entropy: "show bound(queue, time_to(queue, n == 3), eta = 0.1)";
+    time_to_that_never_comes: "show bound(queue, time_to(queue, n == 7), rates = 10%)";
+    function_with_let: "let f(x) = x";
+    label_of_a_matrix: "show mean(chain_from([[1]]), s == \"up\")";
     negative_eta: "show bound(queue, n, eta = -1)";
     unknown_method: "show bound(queue, n, eta = 1, method = \"shrap\")";
     local_without_against: "show bound(queue, n, eta = 1, method = \"local\")";

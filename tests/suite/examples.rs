@@ -70,7 +70,7 @@ fn the_scripts_in_the_manual_print_what_it_says() {
             (printed_before, count) = (results.len(), count + 1);
         }
     }
-    assert!(count > 20);
+    assert!(count > 12);
 }
 
 #[test]

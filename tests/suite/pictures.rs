@@ -20,6 +20,9 @@ told! {
     a_sweep_of_two_params: "", "plot([{x = x, k = k, y = x^k} for k in 1..2, x in 1..4])";
     one_list_against_another: "", "let x = 1..9\nplot(x, 10^x)";
     a_model_shows_its_parts: "", "param mu = 2\ngenerator g {\n state s: {up, down} = up; state b[2]: bool = false\n jump fail: s -> down at 0.1 when s == up\n for i in 1..2 { jump fix[i]: s -> up, b[i] -> not b[i] at mu * i when not b[i] }\n}\nshow g";
+    a_matrix_shows_its_entries: "", "show chain_from([[0.9, 0.1, 0], [0, 0.8, 0.2], [0.7, 0, 0.3]])";
+    a_range_of_probabilities_is_no_law: QUEUE, "plot([{x = x, probability = bound(queue, n == 0, rates = x)} for x in [0, 0.1, 0.3]])";
+    what_a_log_scale_cannot_show_is_noted: "", "let x = [-50, 1, 10, 100]\nplot(x, x, log = \"y\")";
     a_diffusion_shows_its_parts: "", "diffusion d { state x: real = 1; state y: real = 0; drift x = -x; drift y = x - y; noise x = 2 }\nshow d";
 }
 

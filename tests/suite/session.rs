@@ -34,14 +34,13 @@ typed! {
 
 #[test]
 fn an_assumption_does_not_outlive_what_it_says() {
-    let input = "diffusion d { state x: real = 0; state y: real = 0; potential (x^2 + y^2 - 1)^2 + x * y / 9 }
-a = 5
+    let input = "a = 5
 assume poincare(d) <= a
 a = 7
 poincare(d).hi
 :drop a
 poincare(d).hi";
-    let out = uq(&[], input).out;
+    let out = uq(&[], &format!("{WELL}\n{input}")).out;
     assert!(out.contains("poincare(d).hi = 7  (assumed #1)"), "{out}");
     assert!(!out.lines().last().unwrap().contains("assumed"), "{out}");
 }
@@ -90,4 +89,17 @@ proptest! {
         prop_assert_eq!(saved.status, 0, "{}", saved.err);
         prop_assert_eq!(live.out.split_once("= end").unwrap().1, saved.out.split_once("= end").unwrap().1);
     }
+}
+
+const WELL: &str = "diffusion d { state x: real = 0; state y: real = 0; potential (x^2 + y^2 - 1)^2 + x * y / 9 }";
+
+#[test]
+fn an_assumption_does_not_reach_back() {
+    let out = uq(&[], &format!("{WELL}\nk = 1\nb = k * poincare(d).hi\nassume poincare(d) <= 5\nk = 2\nb")).out;
+    assert!(out.lines().last().is_some_and(|line| line.starts_with("b = ") && !line.contains("assumed")), "{out}");
+}
+
+#[test]
+fn a_claim_whose_verdict_changes_moves_to_the_end() {
+    assert!(uq(&[], "check e > 2.5\ne = 2\ncheck e > 2.5\n:list").out.ends_with("let e = 2\ncheck e > 2.5\n"));
 }

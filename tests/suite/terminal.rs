@@ -186,3 +186,16 @@ fn a_closed_pipe_ends_the_run_quietly() {
     BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
     assert_eq!(String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap(), "");
 }
+
+#[test]
+fn loading_a_file_again_forgets_what_it_no_longer_says() {
+    let folder = folder("reload");
+    let mut terminal = Terminal::prompt(&folder);
+    std::fs::write(format!("{folder}/a.uq"), "let gone = 1\nshow a = 2\ncheck a == 2").unwrap();
+    terminal.enter(":load a.uq", "holds");
+    terminal.enter("show b = 10 * a", "b = 20");
+    std::fs::write(format!("{folder}/a.uq"), "show a = 3").unwrap();
+    terminal.enter(":load a.uq", "updated `b`");
+    terminal.enter(":save b.uq", "saved");
+    assert_eq!(std::fs::read_to_string(format!("{folder}/b.uq")).unwrap(), "show a = 3\nshow b = 10 * a\n");
+}

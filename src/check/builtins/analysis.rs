@@ -122,7 +122,7 @@ pub(super) static TABLE: &[Builtin] = {
         "mean", A::Query(Query::Mean), &[MODEL, F, TIME, HORIZON], Number,
             "The long-run average of f; or its expectation at a time; or its average up to a horizon.", "mean(queue, n, time = 2)";
         "time_to", A::Query(Query::TimeTo), &[MODEL, CONDITION], Number,
-            "The expected time until the condition first holds.", "time_to(queue, n == 5)";
+            "The expected time until the condition first holds. `bound(M, time_to(M, c), rates = …)` gives its range.", "time_to(queue, n == 5)";
         "variance", A::Query(Query::Variance), &[MODEL, F], Number, "The variance of f under the invariant law.", "variance(queue, n)";
         "asymptotic_variance", A::Query(Query::AsymptoticVariance), &[MODEL, F], Number,
             "The limit of T times the variance of the average of f up to T.", "asymptotic_variance(queue, n)";

@@ -155,6 +155,9 @@ pub fn translation(name: &str) -> Option<&'static str> {
         "np" | "numpy" | "math" => "exp(x)`, not `np.exp(x)",
         "steady_state" | "probability" | "expectation" => "mean(model, f)",
         "mttf" | "hitting_time" => "time_to(model, condition)",
+        "reliability" => "1 - mean(until(model, failed), failed, time = t)",
+        "chain" => "chain_from(matrix)",
+        "generator" => "generator_from(matrix)",
         "read_csv" => "table(\"file.csv\")",
         _ => return None,
     })

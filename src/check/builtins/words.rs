@@ -31,7 +31,7 @@ pub static KEYWORDS: &[Keyword] = keywords! {
         "assume decay(queue, functions = 0.5, measures = 0.5)";
     "generator", "generator name { … }", "A model in continuous time, with `state`s and with `jump`s that have rates.",
         "show queue";
-    "chain", "chain name { … }", "A model in steps. Its `jump`s have probabilities that sum to 1, unless it says `stay`.",
+    "chain", "chain name { … }", "A model in steps. Its `jump`s have probabilities that sum to 1, unless it says `stay`. `chain_from` makes one from a matrix.",
         "chain weather {\n  state wet: bool = false\n  jump wet -> not wet at if wet then 0.5 else 0.2\n  stay\n}\nshow mean(weather, wet)";
     "diffusion", "diffusion name { … }",
         "A model on `real` states. It has a `potential V`, or `drift x = …` for each state; and `noise s`, which is √2 for a bare potential.",

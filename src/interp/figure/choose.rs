@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::frame::{Cell, Frame, frames, has_labels, has_ranges, numbers};
+use super::frame::{Cell, Frame, Marks, frames, has_labels, has_ranges, numbers};
 use super::{Axis, Figure, Mark, Point, Series};
 use crate::diag::{Diagnostic, Fallible, Span, listed};
 use crate::interp::outcome::Shown;
@@ -32,22 +32,33 @@ impl Figure {
     /// Its errors have no place.
     pub fn of(data: &Shown, request: Request) -> Fallible<Figure> {
         let (x, y, status) = (Axis::default(), Axis::default(), data.status());
-        let mut figure =
-            Figure { title: String::new(), mark: Mark::Line, x, y, series: Vec::new(), notes: Vec::new(), status };
-        let mut labels = [IndexSet::new(), IndexSet::new()];
+        let mut figure = Figure {
+            title: String::new(),
+            mark: Mark::Line,
+            x,
+            y,
+            series: Vec::new(),
+            notes: Vec::new(),
+            is_law: false,
+            status,
+        };
+        let mut axes = <[Marks; 2]>::default();
         let frames = frames(data);
         for frame in frames.iter().filter(|frame| frame.columns.len() > 1) {
-            match frame.columns.last().is_some_and(|(name, _)| name == "probability") && request.y.is_empty() {
-                true => figure.add_law(frame, &request, &mut labels[0])?,
-                false => figure.add_table(frame, &request, &mut labels)?,
+            match frame.is_law() && request.y.is_empty() {
+                true => figure.add_law(frame, &request, &mut axes[0])?,
+                false => figure.add_table(frame, &request, &mut axes)?,
             }
+        }
+        if axes.iter().any(|axis| axis.has_numbers && !axis.labels.is_empty()) {
+            return Err(refusal("labels and numbers cannot share an axis"));
         }
         figure.series.retain(|series| !series.points.is_empty());
         if !figure.points().any(|point| [point.value, point.lo, point.hi].iter().any(|end| end.is_finite())) {
             return Err(refusal("there is nothing here to draw, as it has no finite numbers")
                 .with_help("a picture is of a table, a list, a bound or a record, such as `stationary(M)`"));
         }
-        [figure.x.labels, figure.y.labels] = labels.map(Vec::from_iter);
+        [figure.x.labels, figure.y.labels] = axes.map(|axis| Vec::from_iter(axis.labels));
         figure.fit()?;
         figure.choose_scales(request.is_log)?;
         let of = |axis: &Axis| Some(axis.label.clone()).filter(|label| !label.is_empty());
@@ -69,7 +80,7 @@ impl Figure {
     }
 
     /// The marginal law of each variable.
-    fn add_law(&mut self, frame: &Frame, request: &Request, labels: &mut IndexSet<String>) -> Fallible<()> {
+    fn add_law(&mut self, frame: &Frame, request: &Request, axis: &mut Marks) -> Fallible<()> {
         let (chances, all) = (&frame.columns["probability"], || frame.columns.keys().take(frame.columns.len() - 1));
         let mut variables: Vec<&String> = match &request.x {
             Some(name) => vec![name],
@@ -78,7 +89,7 @@ impl Figure {
         variables.extend(all().take(variables.is_empty().into()));
         for name in &variables {
             let mut sums: IndexMap<u64, Point> = IndexMap::new();
-            for (at, chance) in numbers(frame.column(name)?, labels).into_iter().zip(chances) {
+            for (at, chance) in numbers(frame.column(name)?, axis).into_iter().zip(chances) {
                 if let (Some([x, ..]), Some([value, lo, hi])) = (at, chance.numbers()) {
                     let sum = sums.entry(x.to_bits()).or_insert(Point { x, value: 0.0, lo: 0.0, hi: 0.0 });
                     *sum = Point { x, value: sum.value + value, lo: sum.lo + lo, hi: sum.hi + hi };
@@ -91,7 +102,7 @@ impl Figure {
             if let (Some(first), Some(last)) = (points.iter().position(is_visible), points.iter().rposition(is_visible))
                 && 2 * (last - first) < points.len()
                 && points.len() > 30
-                && labels.is_empty()
+                && axis.labels.is_empty()
                 && !request.is_log.is_some_and(|is_log| is_log[1])
             {
                 points = points.drain(first..=last).collect();
@@ -103,18 +114,18 @@ impl Figure {
             self.note("each variable's own law, summed over the others");
         }
         self.mark = match self.series.len() {
-            _ if !labels.is_empty() => Mark::Bars,
+            _ if !axis.labels.is_empty() => Mark::Bars,
             1 => Mark::Columns,
             _ => Mark::Line,
         };
         self.x.label = if let [name] = variables[..] { name.clone() } else { "value".to_owned() };
-        self.y.label = "probability".to_owned();
+        (self.y.label, self.is_law) = ("probability".to_owned(), true);
         Ok(())
     }
 
-    fn add_table(&mut self, frame: &Frame, request: &Request, labels: &mut [IndexSet<String>; 2]) -> Fallible<()> {
+    fn add_table(&mut self, frame: &Frame, request: &Request, axes: &mut [Marks; 2]) -> Fallible<()> {
         let x_name = request.x.as_ref().or(frame.columns.keys().next()).expect("a frame has columns");
-        let xs = numbers(frame.column(x_name)?, &mut labels[0]);
+        let xs = numbers(frame.column(x_name)?, &mut axes[0]);
         let has = |names: &[&str]| frame.columns.keys().eq(names);
         let (is_ensemble, is_spectrum) = (has(&["time", "mean", "sd"]) && request.y.is_empty(), has(&["re", "im"]));
         let group = frame.grouping(x_name, &request.y).filter(|_| !is_spectrum && x_name != "time");
@@ -130,7 +141,7 @@ impl Figure {
         for name in &y_names {
             let column = frame.column(name)?;
             let mut groups: IndexMap<String, Vec<Point>> = IndexMap::new();
-            for (row, (at, cell)) in xs.iter().zip(numbers(column, &mut labels[1])).enumerate() {
+            for (row, (at, cell)) in xs.iter().zip(numbers(column, &mut axes[1])).enumerate() {
                 let (Some([x, ..]), Some([value, mut lo, mut hi])) = (*at, cell) else { continue };
                 if is_ensemble && let Some([sd, ..]) = frame.columns["sd"][row].numbers().filter(|sd| sd[0].is_finite())
                 {
@@ -150,8 +161,8 @@ impl Figure {
 
         let shows_ranges = y_names.iter().any(|name| has_ranges(&frame.columns[*name]));
         self.mark = match () {
-            _ if !labels[0].is_empty() && shows_ranges => Mark::Ranges,
-            _ if !labels[0].is_empty() => Mark::Bars,
+            _ if !axes[0].labels.is_empty() && shows_ranges => Mark::Ranges,
+            _ if !axes[0].labels.is_empty() => Mark::Bars,
             _ if is_spectrum => Mark::Dots,
             _ if x_name == "time" && is_whole && !is_ensemble => Mark::Steps,
             _ => Mark::Line,
@@ -224,9 +235,7 @@ impl Figure {
             Some(wanted) => wanted,
             None => [
                 self.mark == Mark::Line && suits_logarithms(xs.clone(), 1.5),
-                matches!(self.mark, Mark::Line | Mark::Ranges)
-                    && self.y.label != "probability"
-                    && suits_logarithms(ys.clone(), 2.0),
+                matches!(self.mark, Mark::Line | Mark::Ranges) && !self.is_law && suits_logarithms(ys.clone(), 2.0),
             ],
         };
         (self.x.is_log, self.y.is_log) = (x && self.x.labels.is_empty(), y && self.y.labels.is_empty());
@@ -246,6 +255,13 @@ impl<'a> Frame<'a> {
             refusal(format!("this has no column `{name}`"))
                 .with_help(format!("its columns are {}", listed(self.columns.keys(), "and")))
                 .suggesting(name, self.columns.keys())
+        })
+    }
+
+    fn is_law(&self) -> bool {
+        self.columns.last().is_some_and(|(name, chances)| {
+            let total: f64 = chances.iter().filter_map(Cell::numbers).map(|[value, ..]| value).sum();
+            name == "probability" && !has_ranges(chances) && (total - 1.0).abs() < 1e-4
         })
     }
 

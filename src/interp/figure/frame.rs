@@ -49,12 +49,20 @@ pub fn has_ranges(column: &[Cell]) -> bool {
     column.iter().any(|cell| matches!(cell, Cell::Range(_)))
 }
 
-/// The numbers of each cell. A label is its place among `labels`, to which it is added.
-pub fn numbers(column: &[Cell], labels: &mut IndexSet<String>) -> Vec<Option<[f64; 3]>> {
-    match has_labels(column) {
-        true => column.iter().map(|cell| Some([labels.insert_full(cell.text()).0 as f64; 3])).collect(),
-        false => column.iter().map(Cell::numbers).collect(),
+/// What has been put on an axis.
+#[derive(Default)]
+pub struct Marks {
+    pub labels: IndexSet<String>,
+    pub has_numbers: bool,
+}
+
+/// The numbers of each cell. A label is its place among those of the axis.
+pub fn numbers(column: &[Cell], axis: &mut Marks) -> Vec<Option<[f64; 3]>> {
+    if has_labels(column) {
+        return column.iter().map(|cell| Some([axis.labels.insert_full(cell.text()).0 as f64; 3])).collect();
     }
+    axis.has_numbers = true;
+    column.iter().map(Cell::numbers).collect()
 }
 
 fn field<'a>(value: &'a Shown, name: &str) -> Option<&'a Shown> {

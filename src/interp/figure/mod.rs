@@ -35,6 +35,8 @@ pub struct Figure {
     pub series: Vec<Series>,
     /// How to read it, and what was left out.
     pub notes: Vec<String>,
+    /// Whether its heights are probabilities, to be read from 0.
+    pub is_law: bool,
     pub status: Option<Status>,
 }
 
@@ -83,7 +85,8 @@ impl Evaluation<'_> {
         };
         let (mut data, mut request) = (shown(self, call.at(0))?, Request::default());
         let name = |written: &ast::Expr| Some(self.script.sources.quote(written.span));
-        request.title = name(call.at(0)).filter(|text| text.chars().count() <= MAX_TITLE);
+        request.title =
+            name(call.at(0)).filter(|text| text.chars().count() <= MAX_TITLE && call.at(0).as_name().is_none());
         let names = [name(call.at(0)), call.get("y").and_then(name)];
         if let Some(written) = call.get("y") {
             let column = |item: &Shown| if let Shown::Text(name) = item { Some(name.clone()) } else { None };
@@ -91,7 +94,9 @@ impl Evaluation<'_> {
                 (Shown::Text(name), _) => request.y = vec![name],
                 (Shown::List(ys), _) if let Some(columns) = ys.iter().map(column).collect() => request.y = columns,
                 (Shown::List(ys), Shown::List(xs)) if xs.len() == ys.len() => {
-                    let [x, y] = names.map(|name| name.unwrap_or_default().into());
+                    let [x, y] = names.map(Option::unwrap_or_default);
+                    request.x = Some(x.clone());
+                    let [y, x]: [Arc<str>; 2] = [if x == y { "value".into() } else { y.into() }, x.into()];
                     let row =
                         |(a, b): (&Shown, Shown)| Shown::Record(vec![(Arc::clone(&x), a.clone()), (Arc::clone(&y), b)]);
                     (data, request.title) = (Shown::List(xs.iter().zip(ys).map(row).collect()), None);
@@ -106,7 +111,7 @@ impl Evaluation<'_> {
         }
         let mut text =
             |name: &str| call.get(name).map(|written| self.text(written, env).map(|text| text.to_string())).transpose();
-        (request.x, request.x_label, request.y_label) = (text("x")?, text("x_label")?, text("y_label")?);
+        (request.x, request.x_label, request.y_label) = (text("x")?.or(request.x), text("x_label")?, text("y_label")?);
         request.title = text("title")?.or(request.title);
         request.is_log = match text("log")?.as_deref() {
             None => None,

@@ -20,7 +20,7 @@ impl Evaluation<'_> {
             asked.one_of(&["rates", "params", "eta", "against", "confidence"], "to say how close the truth is")?;
         if let Some(time) = call.get("time").filter(|_| !matches!(closeness, "rates" | "params")) {
             return Err(Diagnostic::new(time.span, "an entropy rate bounds averages, and says nothing of one `time`")
-                .with_help("use `horizon`; or `rates` or `params`"));
+                .with_help("use `horizon`; or `params`; or, for a generator, `rates`"));
         }
         let starts_stationary =
             match call.get("start").map(|start| self.text(start, env).map(|text| (text, start.span))).transpose()? {

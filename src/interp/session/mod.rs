@@ -61,16 +61,23 @@ impl Session {
         let is_known = |statement: &Statement| {
             statement.definition().is_some_and(|new| self.script.globals.contains_key(&new.name.name))
         };
-        if statements.iter().any(is_known) {
-            return self.redefine(statements, report);
+        let is_earlier_reading = |entry: &Entry| self.script.sources.of(entry.statement.span).is_same_file(source);
+        if statements.iter().any(is_known) || (source.is_file() && self.entries.values().any(is_earlier_reading)) {
+            let kept: hashbrown::HashSet<Key> = statements.iter().map(|statement| self.key(statement)).collect();
+            let mut entries = self.entries.clone();
+            entries.retain(|key, entry| kept.contains(key) || !is_earlier_reading(entry));
+            return self.redefine(entries, statements, report);
         }
         let mentions = self.script.checked.accept(&statements)?;
         let outcome = statements.into_iter().zip(mentions).try_for_each(|(statement, mentions)| {
             let mut entry = Entry::new(statement, mentions);
             entry.run(&mut self.script, report)?;
-            // What is asked again may now rest on later definitions, so only a claim keeps its place.
+            // What is asked again may now rest on later definitions. A verdict that stands stays before what relies on it.
             let key = self.key(&entry.statement);
-            if !entry.statement.is_claim() {
+            let stands = |old: &Entry| {
+                old.standing.is_some() && [entry.standing, Some(Standing::Assumed)].contains(&old.standing)
+            };
+            if !self.entries.get(&key).is_some_and(stands) {
                 self.entries.shift_remove(&key);
             }
             self.entries.entry(key).or_insert(entry);

@@ -14,8 +14,13 @@ use crate::syntax::ast::{Statement, StatementKind};
 pub const WRITE_NOTHING: Option<Writer> = Some(|_, _, _| Ok(()));
 
 impl Session {
-    pub(super) fn redefine(&mut self, statements: Vec<Statement>, report: Listener) -> Result<(), Vec<Diagnostic>> {
-        let (mut entries, mut given) = (self.entries.clone(), HashSet::new());
+    pub(super) fn redefine(
+        &mut self,
+        mut entries: Entries,
+        statements: Vec<Statement>,
+        report: Listener,
+    ) -> Result<(), Vec<Diagnostic>> {
+        let mut given = HashSet::new();
         let mut still_to_come: HashSet<Key> = statements.iter().map(|statement| self.key(statement)).collect();
         for statement in statements {
             let key = self.key(&statement);
@@ -51,10 +56,11 @@ impl Session {
         let mut dropped = Vec::new();
         let stale = self.recheck(&mut next, &mut entries, given, &mut dropped)?;
 
-        // An assumption lives on in the models that it speaks of, so a change to one leaves nothing that can be kept.
+        // An assumption lives on in the models that it speaks of, so nothing can be kept if it, or anything before it, is run again.
         let is_assumption = |entry: &Entry| matches!(entry.statement.kind, StatementKind::Assume(_));
-        let starts_afresh = entries.iter().any(|(key, entry)| is_assumption(entry) && stale.contains(key))
-            || self.entries.iter().any(|(key, entry)| is_assumption(entry) && !entries.contains_key(key));
+        let starts_afresh =
+            entries.iter().skip_while(|(key, _)| !stale.contains(*key)).any(|(_, entry)| is_assumption(entry))
+                || self.entries.iter().any(|(key, entry)| is_assumption(entry) && !entries.contains_key(key));
         next.files = Arc::clone(&old.files);
         if !starts_afresh {
             let stands = |key: Key| entries.contains_key(&key) && !stale.contains(&key);
@@ -109,7 +115,7 @@ impl Session {
         given: &HashSet<Key>,
         dropped: &mut Vec<Key>,
     ) -> Result<HashSet<Key>, Vec<Diagnostic>> {
-        let mut stale = HashSet::new();
+        let mut stale: HashSet<Key> = self.entries.keys().filter(|key| !entries.contains_key(*key)).cloned().collect();
         for (key, entry) in entries {
             let place = next.checked.reads.len();
             if entry.name().is_some() || entry.statement.is_claim() || given.contains(key) {

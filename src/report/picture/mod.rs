@@ -24,7 +24,7 @@ struct Layout<'a> {
 impl<'a> Layout<'a> {
     /// `n_ticks` are for x and for y.
     fn new(figure: &'a Figure, n_ticks: [usize; 2]) -> Layout<'a> {
-        let is_from_zero = matches!(figure.mark, Mark::Columns | Mark::Bars) || figure.y.label == "probability";
+        let is_from_zero = matches!(figure.mark, Mark::Columns | Mark::Bars) || figure.is_law;
         let ys = figure.points().flat_map(|point| [point.lo, point.value, point.hi]).chain(is_from_zero.then_some(0.0));
         let xs = figure.points().map(|point| point.x);
         let x = match figure.mark {
@@ -32,7 +32,11 @@ impl<'a> Layout<'a> {
             Mark::Columns => {
                 let gap = spacing(figure, |x| x).min(f64::MAX);
                 let gap = if gap == f64::MAX || figure.x.is_log { 0.0 } else { gap };
-                Scale::new(&figure.x, xs.flat_map(|x| [x - gap, x + gap]), 0.0, n_ticks[0])
+                let mut scale = Scale::new(&figure.x, xs.clone().flat_map(|x| [x - gap, x + gap]), 0.0, n_ticks[0]);
+                let (first, last) =
+                    xs.map(|x| scale.place(x)).fold((1.0, 0.0), |(lo, hi), at| (at.min(lo), at.max(hi)));
+                scale.ticks.retain(|tick| (first - 1e-9..=last + 1e-9).contains(&tick.0));
+                scale
             }
             Mark::Dots => Scale::new(&figure.x, xs, 0.04, n_ticks[0]),
             _ => Scale::new(&figure.x, xs, 0.0, n_ticks[0]),
@@ -82,6 +86,10 @@ impl<'a> Layout<'a> {
         let mut notes: Vec<String> = self.figure.notes.iter().map(|note| printable(note)).collect();
         if self.figure.points().any(|point| point.lo.is_infinite() || point.hi.is_infinite()) {
             notes.push("an infinite end is drawn at the edge".to_owned());
+        }
+        let Figure { x, y, .. } = self.figure;
+        if self.figure.points().any(|point| (x.is_log && point.x <= 0.0) || (y.is_log && point.lo <= 0.0)) {
+            notes.push("what is at or below 0 is drawn at the edge of the log scale".to_owned());
         }
         notes.extend(self.figure.status.map(|status| format!("the plotted values are {}", worth(status))));
         notes

@@ -78,8 +78,8 @@ fn even_ticks([lo, hi]: [f64; 2], n_ticks: usize, is_whole: bool) -> Vec<(f64, S
 
 /// At powers of ten, with 2 and 5 between them if there are few. The ends are exponents.
 fn log_ticks([lo, hi]: [f64; 2], n_ticks: usize) -> Vec<(f64, String)> {
-    if hi - lo < 0.8 {
-        return even_ticks([lo, hi].map(|end| 10f64.powf(end.clamp(-300.0, 300.0))), n_ticks, false);
+    if hi - lo < 0.8 && lo.abs() < 300.0 {
+        return even_ticks([lo, hi].map(|end| 10f64.powf(end)), n_ticks, false);
     }
     let stride = ((hi - lo) / (n_ticks + 1) as f64).ceil() as i32;
     let factors = if 3.0 * (hi - lo) <= (n_ticks + 2) as f64 { &[1, 2, 5][..] } else { &[1] };
