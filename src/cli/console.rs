@@ -98,8 +98,8 @@ impl<'a, 's> Console<'a, 's> {
                         let fresh =
                             || ProgressBar::new_spinner().with_elapsed(PATIENCE).with_finish(ProgressFinish::AndClear);
                         show_progress(bar.get_or_insert_with(fresh), workers);
-                            // At the end of the line, the echo of Ctrl-C would wrap, and leave the bar behind.
-                            write!(screen.err, "\r")?;
+                        // At the end of the line, the echo of Ctrl-C would wrap, and leave the bar behind.
+                        write!(screen.err, "\r")?;
                     }
                     Err(RecvTimeoutError::Timeout) => {}
                 }

@@ -52,7 +52,19 @@ pub fn fits_in_memory(bytes: usize) -> bool {
     static MEMORY: LazyLock<usize> = LazyLock::new(|| {
         let mut system = sysinfo::System::new();
         system.refresh_memory();
-        system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory) as usize
+        let installed = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+        // Stacks count against a limit on addresses, although they are hardly used.
+        let stacks = (rayon::current_num_threads() + 1) * workers::STACK_BYTES;
+        (installed as usize).min(address_limit().saturating_sub(stacks))
     });
     bytes <= SURELY_AVAILABLE || bytes <= *MEMORY / 4 * 3
+}
+
+/// What `ulimit -v` allows.
+fn address_limit() -> usize {
+    #[cfg(target_os = "linux")]
+    if let Ok(limit) = rlimit::Resource::AS.get_soft() {
+        return limit.try_into().unwrap_or(usize::MAX);
+    }
+    usize::MAX
 }

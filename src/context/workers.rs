@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, Weak};
 use crate::cache::lock;
 
 /// Expressions may be nested thousands deep. Pages of a stack cost nothing until they are used.
-const STACK_BYTES: usize = 256 << 20;
+pub const STACK_BYTES: usize = 256 << 20;
 
 pub struct Workers {
     pub pool: rayon::ThreadPool,

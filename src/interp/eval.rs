@@ -7,7 +7,7 @@ use super::env::{Binding, Entry, Env, Taint, World};
 use super::value::{Closure, Value};
 use crate::check::builtins::{Action, Call, Shape, builtin};
 use crate::check::{NUMBER_FIELDS, match_arguments, no_such_field, wrong_type};
-use crate::context::{Effort, checkpoint};
+use crate::context::{Effort, checkpoint, fits_in_memory};
 use crate::diag::{Cause, Diagnostic, Fallible, Span};
 use crate::expr::{Expr, MAX_DEPTH, too_deep};
 use crate::quantity::{Binary, Comparison, Quantity, Real, Unary};
@@ -30,13 +30,12 @@ impl Evaluation<'_> {
     pub fn step(&mut self, count: usize, span: Span) -> Fallible<()> {
         checkpoint();
         self.steps = self.steps.saturating_add(count);
-        match self.steps <= MAX_STEPS {
-            true => Ok(()),
-            false => Err(Diagnostic::new(
-                span,
-                format!("this takes more than the limit of {MAX_STEPS} loop rounds, calls and list elements"),
-            )),
-        }
+        let limit = match self.steps {
+            steps if steps > MAX_STEPS => format!("the limit of {MAX_STEPS}"),
+            steps if !fits_in_memory(steps * size_of::<Value>()) => "the memory allows of".to_owned(),
+            _ => return Ok(()),
+        };
+        Err(Diagnostic::new(span, format!("this takes more than {limit} loop rounds, calls and list elements")))
     }
 
     /// Does some work, and gives what it rests on apart from what the rest of the statement does.
