@@ -53,9 +53,10 @@ pub fn fits_in_memory(bytes: usize) -> bool {
         let mut system = sysinfo::System::new();
         system.refresh_memory();
         let installed = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-        // Stacks count against a limit on addresses, although they are hardly used.
+        // Stacks count against a limit on addresses, although they are hardly used, and so does what the allocator
+        // holds in reserve.
         let stacks = (rayon::current_num_threads() + 1) * workers::STACK_BYTES;
-        (installed as usize).min(address_limit().saturating_sub(stacks))
+        (installed as usize).min(address_limit().saturating_sub(stacks) / 3 * 2)
     });
     bytes <= SURELY_AVAILABLE || bytes <= *MEMORY / 4 * 3
 }

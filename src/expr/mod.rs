@@ -19,6 +19,7 @@ pub use calculus::{Derivatives, sum};
 pub use observable::{Average, JumpSet, Observable};
 pub use tape::{Evaluator, ExprId, Tape, position_in};
 
+use crate::context::checkpoint;
 use crate::diag::{Diagnostic, Span};
 use crate::quantity::{Binary, Comparison, Real, Unary};
 
@@ -308,6 +309,7 @@ pub fn balanced<T, E>(mut items: Vec<T>, mut join: impl FnMut(T, T) -> Result<T,
     while items.len() > 1 {
         let mut rest = std::mem::take(&mut items).into_iter();
         while let Some(first) = rest.next() {
+            checkpoint();
             items.push(match rest.next() {
                 Some(second) => join(first, second)?,
                 None => first,

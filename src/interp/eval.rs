@@ -30,9 +30,10 @@ impl Evaluation<'_> {
     pub fn step(&mut self, count: usize, span: Span) -> Fallible<()> {
         checkpoint();
         self.steps = self.steps.saturating_add(count);
+        self.cells = self.cells.saturating_add(count.saturating_sub(1));
         let limit = match self.steps {
             steps if steps > MAX_STEPS => format!("the limit of {MAX_STEPS}"),
-            steps if !fits_in_memory(steps * size_of::<Value>()) => "the memory allows of".to_owned(),
+            _ if count > 1 && !fits_in_memory(self.cells * size_of::<Value>()) => "the memory allows of".to_owned(),
             _ => return Ok(()),
         };
         Err(Diagnostic::new(span, format!("this takes more than {limit} loop rounds, calls and list elements")))

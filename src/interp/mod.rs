@@ -124,6 +124,8 @@ struct Evaluation<'a> {
     warnings: Vec<Diagnostic>,
     depth: u32,
     steps: usize,
+    /// Those steps that were taken many at once, to fill a list.
+    cells: usize,
     /// The weight of the heaviest model that a query has been asked of.
     heaviest: Option<usize>,
     /// Whether some params are left open, so that no query can be answered.
@@ -189,6 +191,7 @@ impl Script {
             warnings: Vec::new(),
             depth: 0,
             steps: 0,
+            cells: 0,
             heaviest: None,
             is_open: false,
         }

@@ -38,6 +38,20 @@ fn any_case(is_connected: bool) -> impl Strategy<Value = Case> {
     })
 }
 
+/// Rates from 1e-12 to 1e12. A third of the cases are periodic, as they only move between odd and even states.
+fn extreme_case() -> impl Strategy<Value = Case> {
+    (2usize..6, any::<bool>(), prop::bool::weighted(0.33)).prop_flat_map(|(n, is_discrete, is_periodic)| {
+        let rate = (1i64..10, -12..=12).prop_map(|(digit, exponent)| whole(digit) * whole(10).pow(exponent));
+        let edges = prop::collection::vec((0..n, 0..n, rate, prop_oneof![Just(0i64), -2i64..4]), n..4 * n);
+        (prop::collection::vec(-3i64..6, n), edges).prop_map(move |(f, mut edges)| {
+            edges.retain(|edge| !is_periodic || (edge.0 + edge.1) % 2 == 1);
+            let exits: Vec<Q> = (0..n).map(|x| edges.iter().filter(|e| e.0 == x).map(|e| &e.2).sum()).collect();
+            edges.iter_mut().filter(|_| is_discrete).for_each(|edge| edge.2 /= &exits[edge.0]);
+            Case { is_discrete, f, edges }
+        })
+    })
+}
+
 /// Gauss–Jordan elimination. `None` for a singular matrix.
 fn solve(mut a: Matrix, b: Vec<Q>) -> Option<Vec<Q>> {
     a.iter_mut().zip(b).for_each(|(row, b)| row.push(b));
@@ -213,6 +227,29 @@ proptest! {
         let rows = results["law"].as_array().unwrap();
         assert_eq!(rows.len(), case.reachable(0, |_| false).len());
         rows.iter().for_each(|row| assert_pins(&row["probability"], &law[row["x"]["value"].as_u64().unwrap() as usize]));
+    }
+
+    /// Here an answer may be wide. The alternative has each rate at one end of its range.
+    #[test]
+    fn no_answer_on_an_extreme_chain_is_wrong(case in extreme_case(), is_high in prop::collection::vec(any::<bool>(), 20)) {
+        let mut alt = case.clone();
+        alt.edges.iter_mut().zip(is_high).for_each(|(edge, is_high)| edge.2 *= whole(if is_high { 5 } else { 3 }) / whole(4));
+        let time = case.time_to(1);
+        let mut script = case.script("M") + "show average = mean(M, g); show wait = time_to(M, x == 1)\n";
+        if !case.is_discrete {
+            script += "show averages = bound(M, g, rates = 25%).range\n";
+            script += if time.is_some() { "show waits = bound(M, time_to(M, x == 1), rates = 25%).range" } else { "" };
+        }
+        let results = &json(&script)["results"];
+        assert_holds(&results["average"], &dot(&case.law(), &case.earnings()));
+        match &time {
+            Some(time) => assert_holds(&results["wait"], time),
+            None => assert_eq!(results["wait"]["lo"], "inf"),
+        }
+        if !case.is_discrete {
+            assert_holds(&results["averages"], &dot(&alt.law(), &alt.earnings()));
+            alt.time_to(1).iter().for_each(|time| assert_holds(&results["waits"], time));
+        }
     }
 
     #[test]
