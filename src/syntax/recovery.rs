@@ -43,7 +43,7 @@ fn faulty_part(text: &str, place: usize) -> std::ops::Range<usize> {
     // An unclosed bracket is noticed only at the keyword that follows it.
     let is_before = |&at: &usize| at <= place && !text[at..place].trim().is_empty();
     let own_line = line_starts().take_while(|&at| at <= place).last().unwrap_or(0);
-    let last_part = line_starts().filter(is_before).filter(begins_part).last().unwrap_or(0);
+    let last_part = line_starts().filter(is_before).rfind(begins_part).unwrap_or(0);
     let start =
         if open_brackets(&text[last_part..own_line]) == 0 && !is_before(&own_line) { own_line } else { last_part };
     let end = line_starts().filter(|&at| at > start && !is_before(&at)).find(begins_part).unwrap_or(text.len());

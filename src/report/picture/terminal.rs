@@ -118,7 +118,7 @@ impl Canvas {
     fn dot(&mut self, [x, y]: [f64; 2], series: usize) {
         let (across, down) = (part(x, 2 * self.width()), part(1.0 - y, 4 * self.0.len()));
         let cell = &mut self.0[down / 4][across / 2];
-        let earlier = u32::from(cell.0).checked_sub(BLANK_BRAILLE).unwrap_or(0);
+        let earlier = u32::from(cell.0).saturating_sub(BLANK_BRAILLE);
         let dots = char::from_u32(BLANK_BRAILLE | earlier | DOTS[down % 4][across % 2]);
         *cell = (dots.expect("every set of dots is a character"), series);
     }
