@@ -6,11 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use nu_ansi_term::Style;
 
 use super::arguments::Engine;
-use crate::context::Workers;
+use crate::context::{Stage, Workers};
 use crate::diag::{Diagnostic, Sources};
 use crate::interp::{Event, Standing};
 use crate::report::{self, printable, text};
@@ -23,6 +22,7 @@ pub const ERROR: u8 = 2;
 pub const WIDTH: usize = 110;
 /// Work that has been silent for this long gets a progress bar.
 const PATIENCE: Duration = Duration::from_secs(1);
+const BAR_COLUMNS: usize = 70;
 const TICK: Duration = Duration::from_millis(100);
 
 pub fn terminal_width() -> usize {
@@ -82,27 +82,25 @@ impl<'a, 's> Console<'a, 's> {
         workers.interruption().store(false, Ordering::Relaxed);
         let outcome = workers.pool.in_place_scope(|scope| {
             scope.spawn(move |_| work(&mut printer));
-            let (mut last_word, mut bar, printed) = (Instant::now(), None, printed);
+            let (mut last_word, mut has_bar, printed) = (Instant::now(), false, printed);
             let mut listen = || loop {
                 let next = match printed.try_recv() {
                     Ok(line) => Ok(line),
                     Err(_) => screen.out.flush().map(|()| printed.recv_timeout(TICK))?,
                 };
-                match next {
-                    Ok(line) => {
-                        (last_word, bar) = (Instant::now(), None);
-                        screen.print(&line)?;
+                if matches!(next, Err(RecvTimeoutError::Timeout)) {
+                    if screen.shows_progress && last_word.elapsed() >= PATIENCE {
+                        screen.overwrite(&progress(workers.stage().as_deref(), last_word.elapsed()))?;
+                        has_bar = true;
                     }
-                    Err(RecvTimeoutError::Disconnected) => return Ok(()),
-                    Err(RecvTimeoutError::Timeout) if screen.shows_progress && last_word.elapsed() >= PATIENCE => {
-                        let fresh =
-                            || ProgressBar::new_spinner().with_elapsed(PATIENCE).with_finish(ProgressFinish::AndClear);
-                        show_progress(bar.get_or_insert_with(fresh), workers);
-                        // At the end of the line, the echo of Ctrl-C would wrap, and leave the bar behind.
-                        write!(screen.err, "\r")?;
-                    }
-                    Err(RecvTimeoutError::Timeout) => {}
+                    continue;
                 }
+                if std::mem::take(&mut has_bar) {
+                    screen.overwrite("")?;
+                }
+                let Ok(line) = next else { return Ok(()) };
+                last_word = Instant::now();
+                screen.print(&line)?;
             };
             listen().inspect_err(|_: &io::Error| workers.interruption().store(true, Ordering::Relaxed))
         });
@@ -110,22 +108,27 @@ impl<'a, 's> Console<'a, 's> {
     }
 }
 
-fn show_progress(bar: &ProgressBar, workers: &Workers) {
-    let stage = workers.stage();
-    let template = match stage.as_ref().map(|stage| stage.total) {
-        Some(Some(_)) => "{spinner} {msg} {bar:30} {percent}%  {elapsed}",
-        Some(None) => "{spinner} {msg}: {human_pos}  {elapsed}",
-        None => "{spinner} {msg}  {elapsed}",
+fn progress(stage: Option<&Stage>, elapsed: Duration) -> String {
+    let spinner = ['⠋', '⠙', '⠸', '⠴', '⠦', '⠇'][(elapsed.as_millis() / TICK.as_millis()) as usize % 6];
+    let doing = match stage {
+        Some(stage @ Stage { total: Some(total), .. }) => {
+            let percent = (100.0 * stage.done() as f64 / *total as f64).min(100.0) as usize;
+            format!("{} {:░<25} {percent}%", stage.doing, "█".repeat(percent / 4))
+        }
+        Some(stage) => format!("{}: {}", stage.doing, stage.done()),
+        None => "working".to_owned(),
     };
-    bar.set_style(ProgressStyle::with_template(template).expect("the template is well formed"));
-    bar.update(|state| {
-        state.set_len(stage.as_ref().and_then(|stage| stage.total).unwrap_or(0));
-        state.set_pos(stage.as_ref().map_or(0, |stage| stage.done()));
-    });
-    bar.set_message(stage.map_or("working", |stage| stage.doing));
+    format!("{spinner} {doing}  {} s", elapsed.as_secs())
 }
 
 impl Screen<'_> {
+    /// Replaces the line of the progress bar. The cursor never rests at the right edge, where the echo of Ctrl-C would
+    /// wrap and leave the bar behind.
+    fn overwrite(&mut self, text: &str) -> io::Result<()> {
+        let room = self.width.saturating_sub(1).min(BAR_COLUMNS);
+        self.err.write_all(format!("\r{text:room$.room$}\r").as_bytes())
+    }
+
     fn print(&mut self, line: &Line) -> io::Result<()> {
         match line {
             Line::Out(text) => writeln!(self.out, "{text}"),

@@ -4,7 +4,7 @@ mod workers;
 
 use std::sync::LazyLock;
 
-pub use workers::{Abort, Progress, Workers, checkpoint, guarded};
+pub use workers::{Abort, Progress, Stage, Workers, checkpoint, guarded};
 
 /// How hard to try for a narrow enclosure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
