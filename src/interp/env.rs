@@ -151,9 +151,14 @@ impl Evaluation<'_> {
             _ => {
                 let models =
                     env.entries().filter_map(|entry| if let Entry::Query(built) = entry { Some(built) } else { None });
-                let known = models.flat_map(|built| built.names.keys()).chain(self.script.globals.keys());
-                return Err(Diagnostic::new(span, format!("`{name}` is not defined, by the script or by the model"))
-                    .suggesting(name, known));
+                let mut error =
+                    Diagnostic::new(span, format!("`{name}` is not defined, by the script or by the model"));
+                if let Some(built) = models.clone().next() {
+                    let states = built.instance.model.variables.iter().map(|own| format!("{own}: {}", own.range()));
+                    error = error.with_help(format!("its state is {}", crate::diag::listed(states, "and")));
+                }
+                return Err(error
+                    .suggesting(name, models.flat_map(|built| built.names.keys()).chain(self.script.globals.keys())));
             }
         }))
     }

@@ -113,6 +113,7 @@ refused! {
     time_to_by_entropy: "show bound(queue, time_to(queue, n == 3), eta = 0.1)";
     time_to_that_never_comes: "show bound(queue, time_to(queue, n == 7), rates = 10%)";
     function_with_let: "let f(x) = x";
+    name_that_a_matrix_lacks: "show mean(chain_from([[1]]), state == 1)";
     label_of_a_matrix: "show mean(chain_from([[1]]), s == \"up\")";
     negative_eta: "show bound(queue, n, eta = -1)";
     unknown_method: "show bound(queue, n, eta = 1, method = \"shrap\")";

@@ -63,7 +63,7 @@ pub fn argument_help(builtin: &Builtin, name: &str) -> Option<&'static str> {
         (_, "time") => "The expectation at this time, not the long run.",
         (_, "horizon") => "The average from 0 up to this time, not the long run.",
         ("bound" | "compare", "start") => "With \"stationary\", a horizon starts from the long-run law.",
-        (_, "start") => "The first state, from 1.",
+        (_, "start") => "The first state, by its number from 1. Names in a file are not kept.",
         (_, "alpha") => "A Poincaré constant to use, which must be proved or assumed.",
         (_, "beta") => "A log-Sobolev constant to use, which must be proved or assumed.",
         (_, "side") => "\"upper\", which is the default, or \"lower\".",

@@ -73,9 +73,9 @@ impl Query<'_> {
             Dynamics::Generator => self.need_markov(instance),
             _ => Err(Diagnostic::new(
                 self.span,
-                format!("`rates` is for a generator, and `{}` is not one", instance.model.name),
+                "`rates` is for a generator, and this model is not one",
             )
-            .with_help("say how far off it may be with `params`, `against` or `eta`")),
+            .with_help("use `params`, or `against` a second model, or `eta` (about 0.005 for 10% on each probability of a chain)")),
         }
     }
 
