@@ -148,7 +148,7 @@ fn entries(model: &Model) -> Option<impl Iterator<Item = [String; 3]>> {
     let is_listed = model.jumps.iter().all(|jump| jump.name.name.is_empty() && jump.factors.len() == 1)
         && commands().flat_map(|command| &command.branches).any(|branch| matches!(branch.rate.op(), Op::Select));
     let entry = move |code: i64, command: &Command, branch: &Branch| {
-        let at = |expr: &Expr| expr.substituted(&[Expr::constant(code)]).fixed_value().ok();
+        let at = |expr: &Expr| expr.at(&[code.into()]).ok();
         at(&command.guard).filter(|truth| !truth.is_zero())?;
         let rate = at(&branch.rate).filter(|rate| !rate.is_zero())?;
         let target = branch.updates.first().map_or(Some(code.into()), |update| at(&update.value))?;

@@ -6,7 +6,7 @@ mod real;
 
 pub use op::{Binary, Comparison, Fault, Unary};
 pub use range::Range;
-pub use real::{Real, bits};
+pub use real::{Real, bits, nearest};
 
 use crate::interval::{Interval, Rational};
 

@@ -232,11 +232,15 @@ fn write_decimal(digits: &str, exponent: i64) -> String {
     }
 }
 
+/// `x` to so many significant digits. It is for display, as it may round either way.
+pub fn nearest(x: f64, digits: i32) -> f64 {
+    format!("{x:.*e}", digits as usize - 1).parse().unwrap_or(x)
+}
+
 /// For messages: the number itself where that is short, else roughly.
 impl fmt::Display for Real {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let plain = |x: f64| if (1e-4..1e9).contains(&x.abs()) || x == 0.0 { format!("{x}") } else { format!("{x:e}") };
-        let nearest = |x: f64, digits: i32| format!("{x:.*e}", digits as usize - 1).parse().unwrap_or(x);
         let rough = |x: f64| plain(nearest(x, 12));
         // An end is rounded outward, to a few more digits than tell the two apart.
         let digits = ((3.0 - self.interval().relative_width().log10()) as i32).clamp(6, 15);

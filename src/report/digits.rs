@@ -3,7 +3,7 @@
 use dashu_int::{IBig, UBig};
 
 use crate::interval::{Rational, rational_of};
-use crate::quantity::{Quantity, Real};
+use crate::quantity::{Quantity, Real, nearest};
 
 /// The most significant digits of an enclosure's centre, and of a range's ends.
 const MAX_DIGITS: i32 = 10;
@@ -54,7 +54,7 @@ pub fn number(x: &Quantity) -> String {
         Some(stderr) => {
             let is_centred = (x.value() - x.lo().midpoint(x.hi())).abs() <= 0.1 * stderr;
             let shown = if is_centred { centred(x.lo(), x.hi(), leading(stderr) - 1) } else { enclosure(x) };
-            let rough: f64 = format!("{stderr:.1e}").parse().expect("it is a number");
+            let rough = nearest(stderr, 2);
             format!("{shown} (stderr {})", significant(rough.next_down(), 2, true))
         }
         None => enclosure(x),

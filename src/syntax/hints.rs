@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::tokens::{MODEL_KEYWORDS, RESERVED, STATEMENT_KEYWORDS};
+use super::tokens::{MODEL_KEYWORDS, RESERVED, STATEMENT_KEYWORDS, split_first_word};
 use crate::diag::{listed, nearest};
 
 const JUMP: &str = "`jump name: n -> n + 1 at rate when n < 5`";
@@ -70,10 +70,6 @@ pub fn hint(text: &str, found: Range<usize>, message: &str) -> Option<String> {
         _ => return None,
     };
     Some(hint.to_owned())
-}
-
-fn split_first_word(line: &str) -> (&str, &str) {
-    line.split_at(line.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(line.len()))
 }
 
 /// A whole line of another language.

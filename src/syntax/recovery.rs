@@ -2,7 +2,7 @@
 
 use pest::Parser;
 
-use super::tokens::{MODEL_KEYWORDS, STATEMENT_KEYWORDS, open_brackets};
+use super::tokens::{MODEL_KEYWORDS, STATEMENT_KEYWORDS, open_brackets, split_first_word};
 use super::{Grammar, Rule, check_nesting, errors};
 use crate::diag::{Diagnostic, Source};
 
@@ -34,7 +34,7 @@ pub fn with_later_errors(source: &Source, rule: Rule, first: Diagnostic) -> Vec<
 /// statement of the script.
 fn faulty_part(text: &str, place: usize) -> std::ops::Range<usize> {
     let line_starts = || std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
-    let first_word = |at: usize| text[at..].split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or("");
+    let first_word = |at: usize| split_first_word(&text[at..]).0;
     let begins_part = |&at: &usize| {
         let at = text.len() - text[at..].trim_start_matches([' ', '\t']).len();
         text[at..].starts_with('}')

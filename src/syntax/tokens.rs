@@ -58,3 +58,8 @@ pub fn open_brackets(text: &str) -> isize {
     };
     tokens(text).map(change).sum()
 }
+
+/// The word may be empty.
+pub fn split_first_word(line: &str) -> (&str, &str) {
+    line.split_at(line.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(line.len()))
+}

@@ -204,9 +204,8 @@ impl Figure {
         };
         let rows =
             self.series.iter().flat_map(|series| series.points.iter().map(move |point| (label(series, point), *point)));
-        let (unbounded, mut rows): (Vec<_>, Vec<_>) = rows.partition(|(_, point)| {
-            point.hi - point.lo == f64::INFINITY && point.lo.is_infinite() && point.hi.is_infinite()
-        });
+        let (unbounded, mut rows): (Vec<_>, Vec<_>) =
+            rows.partition(|(_, point)| (point.lo, point.hi) == (f64::NEG_INFINITY, f64::INFINITY));
         rows.sort_by(|a, b| a.1.x.total_cmp(&b.1.x));
         if !unbounded.is_empty() {
             let names: Vec<_> = unbounded.into_iter().take(12).map(|(label, _)| label).collect();

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use crate::interp::outcome::{Shown, as_table};
-use crate::quantity::Quantity;
+use crate::quantity::{Quantity, nearest};
 
 /// The columns of one table, by name.
 pub struct Frame<'a> {
@@ -34,9 +34,7 @@ impl Cell<'_> {
         match self {
             Cell::Label(text) => text.clone(),
             Cell::Number(x) if let Some(decimal) = x.real().short_decimal(8) => decimal,
-            _ => self.numbers().map_or(String::new(), |[value, ..]| {
-                format!("{value:.3e}").parse::<f64>().unwrap_or(value).to_string()
-            }),
+            _ => self.numbers().map_or(String::new(), |[value, ..]| nearest(value, 4).to_string()),
         }
     }
 }

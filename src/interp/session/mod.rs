@@ -61,7 +61,8 @@ impl Session {
         let is_known = |statement: &Statement| {
             statement.definition().is_some_and(|new| self.script.globals.contains_key(&new.name.name))
         };
-        let is_earlier_reading = |entry: &Entry| self.script.sources.of(entry.statement.span).is_same_file(source);
+        let is_earlier_reading =
+            |entry: &Entry| source.is_file() && self.script.sources.of(entry.statement.span).is_same_file(source);
         if statements.iter().any(is_known) || (source.is_file() && self.entries.values().any(is_earlier_reading)) {
             let kept: hashbrown::HashSet<Key> = statements.iter().map(|statement| self.key(statement)).collect();
             let mut entries = self.entries.clone();

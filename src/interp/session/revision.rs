@@ -63,9 +63,8 @@ impl Session {
                 || self.entries.iter().any(|(key, entry)| is_assumption(entry) && !entries.contains_key(key));
         next.files = Arc::clone(&old.files);
         if !starts_afresh {
-            let stands = |key: Key| entries.contains_key(&key) && !stale.contains(&key);
             next.models = old.models.keeping(|place| {
-                old.globals.get_index(place).is_some_and(|(name, _)| stands(Key::Defines(name.clone())))
+                old.globals.get_index(place).is_some_and(|(name, _)| !stale.contains(&Key::Defines(name.clone())))
             });
             next.assumptions.clone_from(&old.assumptions);
         }
@@ -106,7 +105,7 @@ impl Session {
         Ok(())
     }
 
-    /// Gives the entries that must be run again. A value knows the places of the definitions that it reads, so one
+    /// Gives the entries that are gone, or must be run again. A value knows the places of the definitions that it reads, so one
     /// that has moved counts as changed.
     fn recheck(
         &self,

@@ -17,7 +17,7 @@ impl Session {
 
     /// All of it, for a file in `folder`. What was shown before a change is left out if it no longer runs.
     pub fn script(&mut self, folder: &Path, report: Listener) -> Fallible<String> {
-        let (mut text, mut failed) = (String::new(), Vec::new());
+        let mut failed = Vec::new();
         let writer = std::mem::replace(&mut self.script.options.writer, WRITE_NOTHING);
         for (key, entry) in self.entries.iter_mut().filter(|(_, entry)| entry.is_untried) {
             let checked = self.script.checked.accept(std::slice::from_ref(&entry.statement));
@@ -38,8 +38,7 @@ impl Session {
                 error.message()
             )));
         }
-        text.extend(self.entries.values().map(|entry| self.text(entry, folder)));
-        Ok(text)
+        Ok(self.entries.values().map(|entry| self.text(entry, folder)).collect())
     }
 
     /// With its comments, and with its paths as they would be written in `folder`.

@@ -7,7 +7,7 @@ use crate::diag::{Cause, Diagnostic, Fallible};
 use crate::expr::Expr;
 use crate::interval::{Interval, rational_of};
 use crate::model::{Clock, Dynamics};
-use crate::quantity::{Binary, Comparison, Quantity, Status};
+use crate::quantity::{Binary, Comparison, Quantity, Status, nearest};
 use crate::query::continuous::lipschitz_energy;
 use crate::query::{Constant, Fact, Formula};
 
@@ -15,7 +15,7 @@ const SIGNS: [f64; 2] = [1.0, -1.0];
 
 /// To four digits, for an explanation.
 pub fn rough(x: f64) -> String {
-    let rounded: f64 = format!("{x:.3e}").parse().unwrap_or(x);
+    let rounded = nearest(x, 4);
     if rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs()) || x.is_infinite() {
         (rounded + 0.0).to_string()
     } else {

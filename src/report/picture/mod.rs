@@ -7,6 +7,7 @@ pub mod terminal;
 
 use super::{digits, printable, worth};
 use crate::interp::figure::{Figure, Mark, Point, Series};
+use crate::quantity::nearest;
 use scale::Scale;
 
 /// A line is thinned to its extremes in each of this many strips.
@@ -117,6 +118,6 @@ fn caption(point: &Point) -> String {
     if point.hi - point.lo > 1e-4 * point.value.abs() {
         return format!("{} to {}", digits::significant(point.lo, 4, false), digits::significant(point.hi, 4, true));
     }
-    let rounded: f64 = format!("{:.3e}", point.value).parse().unwrap_or(point.value);
+    let rounded = nearest(point.value, 4);
     if rounded == 0.0 || (1e-5..1e9).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
 }
